@@ -1,0 +1,12 @@
+function(gpuwhy_sanitize target)
+  if(GPUWHY_SANITIZE)
+    target_compile_options(${target} PUBLIC -fsanitize=${GPUWHY_SANITIZE} -fno-sanitize-recover=all)
+    target_link_options(${target} PUBLIC -fsanitize=${GPUWHY_SANITIZE})
+  endif()
+endfunction()
+
+foreach(folder trace capture base model analysis report devices cli)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()

@@ -1,0 +1,17 @@
+# The library that gpuwhy loads into the program. It needs only libc, so that it can change nothing else: the
+# unwinder is linked in privately, and the hash is inlined. A back end is a folder that adds its sources.
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(gpuwhy_capture SHARED ${sources} ../trace/control.c ../trace/writer.c)
+set_target_properties(gpuwhy_capture PROPERTIES
+  OUTPUT_NAME gpuwhy-capture
+  C_VISIBILITY_PRESET hidden
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gpuwhy)
+target_include_directories(gpuwhy_capture PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(gpuwhy_capture PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(gpuwhy_capture PRIVATE -static-libgcc -Wl,--exclude-libs,ALL -Wl,-z,nodelete)
+
+file(GLOB back_ends CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(back_end ${back_ends})
+  get_filename_component(folder ${back_end} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,273 @@
+#include "trace/writer.h"
+#include "trace/control.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { FIRST_CHUNK_BYTES = 1 << 16, LARGEST_CHUNK_BYTES = 1 << 20, VARINT_BYTES = 10 };
+enum { MAX_LIST_ITEMS = 1 << 16, MAX_TEXT_BYTES = 1 << 20 };
+/* A layout holds the shape of each field in two bits, the first field lowest, under a closing SHAPE_END. */
+enum shape { SHAPE_NUMBER, SHAPE_LIST, SHAPE_TEXT, SHAPE_END };
+
+struct chunk {
+    uint8_t *start;
+    size_t size_bytes;
+    unsigned open_calls;
+    struct chunk *older;
+};
+
+struct gw_writer {
+    uint8_t *next, *limit;
+    struct chunk *chunk; /* the one being filled; older ones stay mapped while a call in them is open */
+    uint64_t file_bytes;
+    struct gw_control *control;
+    int error;
+    char *path;
+    uint64_t layouts[GW_MAX_SCHEMAS]; /* 0 until the schema is in this stream */
+};
+
+static _Atomic uint32_t last_schema_id;
+
+static bool fail(struct gw_writer *writer, enum gw_stop_reason reason, int error)
+{
+    writer->error = error;
+    writer->limit = writer->next;
+    if (writer->control)
+        gw_control_stop(writer->control, reason, error);
+    return false;
+}
+
+static void unmap_finished_chunks(struct chunk **link)
+{
+    while (*link) {
+        struct chunk *chunk = *link;
+        if (chunk->open_calls) {
+            link = &chunk->older;
+            continue;
+        }
+        *link = chunk->older;
+        munmap(chunk->start, chunk->size_bytes);
+        free(chunk);
+    }
+}
+
+/* Blocks are claimed before they are mapped, because a store to a hole on a full disk would raise SIGBUS. */
+static int map_new_space(struct gw_writer *writer, size_t size_bytes, uint8_t **start)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && writer->file_bytes + size_bytes > limit.rlim_cur)
+        return EFBIG; /* growing past it would raise SIGXFSZ */
+    int fd = open(writer->path, O_RDWR | O_CLOEXEC | (writer->file_bytes ? 0 : O_CREAT | O_TRUNC), 0600);
+    if (fd < 0)
+        return errno;
+    int error;
+    do
+        error = posix_fallocate(fd, (off_t)writer->file_bytes, (off_t)size_bytes);
+    while (error == EINTR);
+    if (!error) {
+        *start = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)writer->file_bytes);
+        error = *start == MAP_FAILED ? errno : 0;
+    }
+    close(fd);
+    return error;
+}
+
+static void publish(struct gw_writer *writer, enum gw_record_type type, const uint8_t *end)
+{
+    uint32_t size_bytes = (uint32_t)(end - writer->next + GW_RECORD_ALIGNMENT - 1) & -(uint32_t)GW_RECORD_ALIGNMENT;
+    atomic_store_explicit((_Atomic uint32_t *)writer->next, size_bytes << 8 | type, memory_order_release);
+    writer->next += size_bytes;
+}
+
+static bool grow(struct gw_writer *writer, size_t needed_bytes)
+{
+    if (writer->error)
+        return false;
+    size_t size_bytes = FIRST_CHUNK_BYTES;
+    while ((size_bytes < writer->file_bytes && size_bytes < LARGEST_CHUNK_BYTES) ||
+           size_bytes < needed_bytes + sizeof(struct gw_file_header))
+        size_bytes *= 2;
+    struct gw_control *control = writer->control;
+    if (control && control->max_size_bytes &&
+        atomic_fetch_add(&control->size_bytes, size_bytes) + size_bytes > control->max_size_bytes)
+        return fail(writer, GW_STOP_MAX_SIZE, EFBIG);
+    struct chunk *chunk = malloc(sizeof *chunk);
+    if (!chunk)
+        return fail(writer, GW_STOP_OUT_OF_MEMORY, ENOMEM);
+    uint8_t *start = NULL;
+    int error = map_new_space(writer, size_bytes, &start);
+    if (error || !start) {
+        free(chunk);
+        return fail(writer, GW_STOP_CANNOT_WRITE, error);
+    }
+    if (writer->next != writer->limit)
+        publish(writer, GW_RECORD_PADDING, writer->limit);
+    *chunk = (struct chunk){start, size_bytes, 0, writer->chunk};
+    unmap_finished_chunks(&chunk->older);
+    writer->chunk = chunk;
+    writer->next = start;
+    writer->limit = start + size_bytes;
+    if (writer->file_bytes == 0) {
+        const struct gw_file_header header = {GW_MAGIC, GW_FORMAT_VERSION, 0};
+        memcpy(start, &header, sizeof header);
+        writer->next += sizeof header;
+    }
+    writer->file_bytes += size_bytes;
+    return true;
+}
+
+static uint8_t *put_number(uint8_t *out, uint64_t number)
+{
+    for (; number >= 0x80; number >>= 7)
+        *out++ = (uint8_t)(number | 0x80);
+    *out++ = (uint8_t)number;
+    return out;
+}
+
+static uint64_t item_count(enum shape shape, const struct gw_value *value)
+{
+    uint64_t most = shape == SHAPE_LIST ? MAX_LIST_ITEMS : MAX_TEXT_BYTES;
+    return !value->items ? 0 : value->number < most ? value->number : most;
+}
+
+/* Encodes the values after `fixed_bytes` at writer->next, and returns their end, or NULL. */
+static uint8_t *put_values(struct gw_writer *writer, size_t fixed_bytes, uint64_t layout, const struct gw_value *values)
+{
+    size_t most_bytes = fixed_bytes + GW_RECORD_ALIGNMENT;
+    const struct gw_value *value = values;
+    for (uint64_t rest = layout; rest != SHAPE_END; rest >>= 2, value++) {
+        most_bytes += VARINT_BYTES;
+        if ((rest & 3) != SHAPE_NUMBER)
+            most_bytes += item_count(rest & 3, value) * ((rest & 3) == SHAPE_LIST ? VARINT_BYTES : 1);
+    }
+    if (most_bytes > GW_MAX_RECORD_BYTES)
+        return NULL;
+    if ((size_t)(writer->limit - writer->next) < most_bytes && !grow(writer, most_bytes))
+        return NULL;
+    uint8_t *out = writer->next + fixed_bytes;
+    for (value = values; layout != SHAPE_END; layout >>= 2, value++) {
+        if ((layout & 3) == SHAPE_NUMBER) {
+            out = put_number(out, value->number);
+            continue;
+        }
+        uint64_t count = item_count(layout & 3, value);
+        out = put_number(out, value->items ? count + 1 : 0);
+        for (uint64_t i = 0; i < count && (layout & 3) == SHAPE_LIST; i++) {
+            uint64_t item;
+            memcpy(&item, (const uint8_t *)value->items + i * sizeof item, sizeof item);
+            out = put_number(out, item);
+        }
+        if (count && (layout & 3) == SHAPE_TEXT)
+            out = mempcpy(out, value->items, count);
+    }
+    return out;
+}
+
+static uint64_t parse_layout(const char *signature)
+{
+    uint64_t layout = 0;
+    unsigned shift = 0;
+    for (const char *colon = strchr(signature, ':'); colon && shift < 2 * GW_MAX_FIELDS; shift += 2) {
+        enum shape shape = colon[1] == GW_FIELD_TEXT ? SHAPE_TEXT : colon[2] == '*' ? SHAPE_LIST : SHAPE_NUMBER;
+        layout |= (uint64_t)shape << shift;
+        colon = strchr(colon + 1, ':');
+    }
+    return layout | (uint64_t)SHAPE_END << shift;
+}
+
+/* Returns the schema's id once it is in this stream, or 0. */
+static uint32_t define(struct gw_writer *writer, struct gw_schema *schema)
+{
+    uint32_t id = atomic_load_explicit(&schema->id, memory_order_relaxed);
+    if (id == 0) {
+        uint32_t fresh = ++last_schema_id;
+        if (atomic_compare_exchange_strong(&schema->id, &id, fresh))
+            id = fresh;
+    }
+    if (id >= GW_MAX_SCHEMAS)
+        return 0;
+    if (writer->layouts[id])
+        return id;
+    const struct gw_value values[] = {gw_number(schema->api), gw_text(schema->name), gw_text(schema->signature)};
+    const uint64_t layout = SHAPE_NUMBER | SHAPE_TEXT << 2 | SHAPE_TEXT << 4 | SHAPE_END << 6;
+    uint8_t *end = put_values(writer, sizeof(struct gw_fact_record), layout, values);
+    if (!end)
+        return 0;
+    ((struct gw_fact_record *)writer->next)->schema = id;
+    publish(writer, GW_RECORD_SCHEMA, end);
+    writer->layouts[id] = parse_layout(schema->signature);
+    return id;
+}
+
+bool gw_writer_fact(struct gw_writer *writer, struct gw_schema *schema, int64_t time_ns, const struct gw_value *values)
+{
+    uint32_t id = define(writer, schema);
+    uint8_t *end = id ? put_values(writer, sizeof(struct gw_fact_record), writer->layouts[id], values) : NULL;
+    if (!end)
+        return false;
+    struct gw_fact_record *fact = (struct gw_fact_record *)writer->next;
+    fact->schema = id;
+    fact->time_ns = time_ns;
+    publish(writer, GW_RECORD_FACT, end);
+    return true;
+}
+
+struct gw_call_record *gw_writer_enter(struct gw_writer *writer, struct gw_schema *schema, int64_t begin_ns,
+                                       uint32_t stack, const struct gw_value *values)
+{
+    uint32_t id = define(writer, schema);
+    uint8_t *end = id ? put_values(writer, sizeof(struct gw_call_record), writer->layouts[id], values) : NULL;
+    if (!end)
+        return NULL;
+    struct gw_call_record *call = (struct gw_call_record *)writer->next;
+    call->schema = id;
+    call->begin_ns = begin_ns;
+    call->stack = stack;
+    publish(writer, GW_RECORD_CALL, end);
+    writer->chunk->open_calls++;
+    return call;
+}
+
+void gw_writer_leave(struct gw_writer *writer, struct gw_call_record *call, int64_t end_ns, int32_t status,
+                     uint64_t result)
+{
+    call->status = status;
+    call->result = result;
+    atomic_store_explicit(&call->end_ns, end_ns, memory_order_release);
+    struct chunk *chunk = writer->chunk;
+    while ((uintptr_t)call - (uintptr_t)chunk->start >= chunk->size_bytes)
+        chunk = chunk->older;
+    chunk->open_calls--;
+}
+
+struct gw_writer *gw_writer_open(const char *path, struct gw_control *control)
+{
+    struct gw_writer *writer = calloc(1, sizeof *writer);
+    char *copy = strdup(path);
+    if (!writer || !copy) {
+        free(writer);
+        free(copy);
+        return NULL;
+    }
+    writer->path = copy;
+    writer->control = control;
+    grow(writer, 0);
+    return writer;
+}
+
+int gw_writer_close(struct gw_writer *writer)
+{
+    int error = writer->error;
+    off_t used_bytes = (off_t)writer->file_bytes - (writer->limit - writer->next);
+    for (struct chunk *chunk = writer->chunk; chunk; chunk = chunk->older)
+        chunk->open_calls = 0;
+    unmap_finished_chunks(&writer->chunk);
+    if (!error && truncate(writer->path, used_bytes) != 0)
+        error = errno;
+    free(writer->path);
+    free(writer);
+    return error;
+}
