@@ -1,131 +1,155 @@
 #include "capture/stack.h"
 #include "capture/modules.h"
+#include "capture/python.h"
+#include "capture/stack_sightings.h"
 #include "trace/clock.h"
 #include <stdlib.h>
-#include <unwind.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { MAX_FRAMES = 64, BUCKETS = 1024, SIGHTINGS_PER_BUCKET = 16 };
+enum { MAX_PYTHON_FRAMES = 128, BUCKETS = 4096, MAX_FILE_BYTES = 4096, MAX_FUNCTION_BYTES = 256 };
 
-struct frame {
-    uintptr_t address;
-    const uintptr_t *slot; /* where on the stack that return address lies */
-};
-
-struct sighting {
-    struct sighting *next;
-    struct gw_caller caller;
-    uint32_t stack, depth;
-    struct frame frames[];
-};
-
-/* The same stack is seen at other addresses by other threads, and after `alloca`; it keeps its number. */
-struct known_stack {
-    struct known_stack *next;
+/* A stack or a piece of Python code that the stream has, by a hash of what it is. The same stack is seen at other
+ * addresses by other threads, and after `alloca`; it keeps its number. */
+struct known {
+    struct known *next;
     uint64_t hash;
-    uint32_t stack;
+    uint32_t number;
+};
+
+struct native_frames {
+    uint32_t depth;
+    uint64_t modules[GW_MAX_NATIVE_FRAMES], offsets[GW_MAX_NATIVE_FRAMES];
+};
+
+struct python_frames {
+    uint32_t depth;
+    uint64_t codes[MAX_PYTHON_FRAMES], lines[MAX_PYTHON_FRAMES];
 };
 
 struct gw_stack_cache {
-    struct sighting *sightings[BUCKETS];
-    struct known_stack *known[BUCKETS];
+    struct gw_sightings sightings;
+    struct known *known[BUCKETS];
     struct gw_modules modules;
-    uint32_t stack_count;
+    uint32_t stack_count, code_count;
+    /* Room to work in, kept off the program's stack, which may be small. */
+    struct native_frames native;
+    struct python_frames python;
+    char file[MAX_FILE_BYTES], function[MAX_FUNCTION_BYTES];
 };
 
-struct walk {
-    uintptr_t first_address;
-    uint32_t depth;
-    bool recognisable;
-    struct frame frames[MAX_FRAMES];
-};
-
-/* Slots are read from the innermost outwards, so each lies in a frame that the one before has shown to be live. */
-__attribute__((no_sanitize("address", "thread"))) static bool still_holds(const struct frame *frames, uint32_t depth)
+static uint32_t recall(const struct gw_stack_cache *cache, uint64_t hash)
 {
-    for (uint32_t i = 0; i < depth; i++)
-        if (*frames[i].slot != frames[i].address)
-            return false;
-    return true;
-}
-
-static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *argument)
-{
-    struct walk *walk = argument;
-    struct frame frame = {_Unwind_GetIP(context), (const uintptr_t *)_Unwind_GetCFA(context) - 1};
-    if (!frame.address)
-        return _URC_END_OF_STACK;
-    if (walk->depth == 0 && frame.address != walk->first_address)
-        return _URC_NO_REASON; /* one of gpuwhy's own */
-    walk->recognisable = walk->recognisable && still_holds(&frame, 1);
-    walk->frames[walk->depth++] = frame;
-    return walk->depth < MAX_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
-}
-
-static uint32_t number_stack(struct gw_stream *stream, const struct walk *walk)
-{
-    static struct gw_schema schema = {GW_API_NONE, "stack", "id:u modules:u* offsets:p*", 0};
-    struct gw_stack_cache *cache = stream->stacks;
-    uint64_t modules[MAX_FRAMES], offsets[MAX_FRAMES];
-    for (uint32_t i = 0; i < walk->depth; i++)
-        modules[i] = gw_modules_locate(&cache->modules, stream->writer, walk->frames[i].address, &offsets[i]);
-    size_t size_bytes = walk->depth * sizeof(uint64_t);
-    uint64_t hash = XXH64(offsets, size_bytes, XXH64(modules, size_bytes, 0));
-    struct known_stack **bucket = &cache->known[hash % BUCKETS];
-    for (const struct known_stack *known = *bucket; known; known = known->next)
+    for (const struct known *known = cache->known[hash % BUCKETS]; known; known = known->next)
         if (known->hash == hash)
-            return known->stack;
-    struct known_stack *known = malloc(sizeof *known);
+            return known->number;
+    return 0;
+}
+
+/* Returns the next number of `count`, or 0 without memory. */
+static uint32_t learn(struct gw_stack_cache *cache, uint64_t hash, uint32_t *count)
+{
+    struct known *known = malloc(sizeof *known);
     if (!known)
         return 0;
-    *known = (struct known_stack){*bucket, hash, ++cache->stack_count};
-    *bucket = known;
-    gw_writer_fact(
-        stream->writer, &schema, gw_now_ns(),
-        (struct gw_value[]){gw_number(known->stack), gw_list(modules, walk->depth), gw_list(offsets, walk->depth)});
-    return known->stack;
+    *known = (struct known){cache->known[hash % BUCKETS], hash, ++*count};
+    cache->known[hash % BUCKETS] = known;
+    return known->number;
 }
 
-static void remember(struct sighting **bucket, struct gw_caller caller, uint32_t stack, const struct walk *walk)
+/* Fills cache->native, and returns its hash. */
+static uint64_t locate_native(struct gw_stream *stream, const struct gw_sighting *sighting, bool stop_at_interpreter)
 {
-    struct sighting *sighting = malloc(sizeof *sighting + walk->depth * sizeof(struct frame));
-    if (!sighting)
-        return;
-    *sighting = (struct sighting){*bucket, caller, stack, walk->depth};
-    memcpy(sighting->frames, walk->frames, walk->depth * sizeof(struct frame));
-    *bucket = sighting;
-    for (unsigned kept = 1; sighting->next && kept < SIGHTINGS_PER_BUCKET; kept++)
-        sighting = sighting->next;
-    free(sighting->next);
-    sighting->next = NULL;
-}
-
-__attribute__((noinline)) static uint32_t unwind(struct gw_stream *stream, struct sighting **bucket,
-                                                 struct gw_caller caller)
-{
-    struct walk walk = {.first_address = (uintptr_t)caller.return_address, .recognisable = true};
-    _Unwind_Backtrace(visit_frame, &walk);
-    if (walk.depth == 0) {
-        walk.frames[walk.depth++].address = walk.first_address;
-        walk.recognisable = false;
+    struct gw_stack_cache *cache = stream->stacks;
+    struct native_frames *native = &cache->native;
+    uint64_t offset, interpreter = 0;
+    if (stop_at_interpreter)
+        interpreter =
+            gw_modules_locate(&cache->modules, stream->writer, (uintptr_t)PyGILState_GetThisThreadState, &offset);
+    for (native->depth = 0; native->depth < sighting->depth; native->depth++) {
+        uint32_t module =
+            gw_modules_locate(&cache->modules, stream->writer, sighting->frames[native->depth].address, &offset);
+        if (interpreter && module == interpreter)
+            break;
+        native->modules[native->depth] = module;
+        native->offsets[native->depth] = offset;
     }
-    uint32_t stack = number_stack(stream, &walk);
-    if (stack && walk.recognisable)
-        remember(bucket, caller, stack, &walk);
-    return stack;
+    size_t size_bytes = native->depth * sizeof(uint64_t);
+    return XXH64(native->offsets, size_bytes, XXH64(native->modules, size_bytes, 0));
+}
+
+static uint32_t number_code(struct gw_stream *stream, struct gw_python_walk *walk)
+{
+    static struct gw_schema schema = {GW_API_NONE, "python_code", "id:u file:s function:s", 0};
+    struct gw_stack_cache *cache = stream->stacks;
+    uint64_t hash = gw_python_code_hash(walk);
+    uint32_t number = recall(cache, hash);
+    if (number)
+        return number;
+    number = learn(cache, hash, &cache->code_count);
+    gw_python_file(walk, cache->file, sizeof cache->file);
+    gw_python_function(walk, cache->function, sizeof cache->function);
+    gw_writer_fact(stream->writer, &schema, gw_now_ns(),
+                   (struct gw_value[]){gw_number(number), gw_text(cache->file), gw_text(cache->function)});
+    return number;
+}
+
+/* Writes cache->native, followed by the frames of `walk` if there is one. */
+static uint32_t write_stack(struct gw_stream *stream, uint64_t hash, struct gw_python_walk *walk)
+{
+    static struct gw_schema schema = {GW_API_NONE, "stack",
+                                      "id:u modules:u* offsets:p* python_codes:u* python_lines:u*", 0};
+    struct gw_stack_cache *cache = stream->stacks;
+    const struct native_frames *native = &cache->native;
+    struct python_frames *python = &cache->python;
+    python->depth = 0;
+    for (unsigned seen = 0; walk && seen < MAX_PYTHON_FRAMES && gw_python_next(walk); seen++) {
+        python->lines[python->depth] = gw_python_line(walk);
+        if (python->lines[python->depth]) /* else a frame that the interpreter made for its own use */
+            python->codes[python->depth++] = number_code(stream, walk);
+    }
+    uint32_t number = learn(cache, hash, &cache->stack_count);
+    if (number)
+        gw_writer_fact(stream->writer, &schema, gw_now_ns(),
+                       (struct gw_value[]){gw_number(number), gw_list(native->modules, native->depth),
+                                           gw_list(native->offsets, native->depth),
+                                           gw_list(python->codes, python->depth),
+                                           gw_list(python->lines, python->depth)});
+    return number;
+}
+
+static uint32_t number_python_stack(struct gw_stream *stream, struct gw_sighting *sighting, struct gw_python_walk start)
+{
+    if (!sighting->inner_hash)
+        sighting->inner_hash = locate_native(stream, sighting, true);
+    uint64_t hash = sighting->inner_hash;
+    struct gw_python_walk walk = start;
+    for (unsigned seen = 0; seen < MAX_PYTHON_FRAMES && gw_python_next(&walk); seen++) {
+        const uint64_t parts[] = {hash, gw_python_code_hash(&walk), walk.instruction};
+        hash = XXH3_64bits(parts, sizeof parts);
+    }
+    uint32_t number = recall(stream->stacks, hash);
+    if (number)
+        return number;
+    locate_native(stream, sighting, true);
+    return write_stack(stream, hash, &start);
 }
 
 uint32_t gw_stack_record(struct gw_stream *stream, struct gw_caller caller)
 {
     if (!stream->stacks)
         stream->stacks = calloc(1, sizeof *stream->stacks);
-    if (!stream->stacks)
+    struct gw_sighting *sighting = stream->stacks ? gw_sightings_look(&stream->stacks->sightings, caller) : NULL;
+    if (!sighting)
         return 0;
-    struct sighting **bucket = &stream->stacks->sightings[XXH3_64bits(&caller, sizeof caller) % BUCKETS];
-    for (const struct sighting *seen = *bucket; seen; seen = seen->next)
-        if (seen->caller.return_address == caller.return_address && seen->caller.frame == caller.frame &&
-            still_holds(seen->frames, seen->depth))
-            return seen->stack;
-    return unwind(stream, bucket, caller);
+    struct gw_python_walk walk;
+    if (gw_python_begin(&walk))
+        return number_python_stack(stream, sighting, walk);
+    if (!sighting->stack) {
+        uint64_t hash = locate_native(stream, sighting, false);
+        sighting->stack = recall(stream->stacks, hash);
+        if (!sighting->stack)
+            sighting->stack = write_stack(stream, hash, NULL);
+    }
+    return sighting->stack;
 }

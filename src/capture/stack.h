@@ -1,7 +1,7 @@
-/* Call stacks. Each distinct stack is written to a stream once, as modules and offsets, and calls name it by number.
+/* Call stacks. Each distinct stack is written to a stream once, and calls name it by number.
  *
- * Unwinding costs about as much as a launch, so a stack that was seen before is recognised instead: same caller, same
- * stack pointer, and the same return address in each slot that the unwinder found one in. */
+ * A stack is native frames, as modules and offsets. Where Python code is running, the native frames stop at the
+ * interpreter and Python's frames follow. */
 #ifndef GW_CAPTURE_STACK_H
 #define GW_CAPTURE_STACK_H
 

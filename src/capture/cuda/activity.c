@@ -1,0 +1,223 @@
+#include "capture/cuda/activity.h"
+#include "capture/cuda/libraries.h"
+#include "capture/cuda/names.h"
+#include "capture/recorder.h"
+#include "trace/clock.h"
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* CUPTI withholds a buffer while any of its work is unfinished, so its size bounds what a kill can lose. */
+enum { BUFFER_BYTES = 256 << 10 };
+#define COLLECT_PERIOD_NS (100 * GW_MS)
+
+/* Later versions of these records only add fields at the end. */
+typedef CUpti_ActivityKernel9 kernel_record;
+typedef CUpti_ActivityMemcpy5 copy_record;
+typedef CUpti_ActivityMemcpyPtoP4 peer_copy_record;
+typedef CUpti_ActivityMemset4 fill_record;
+typedef CUpti_ActivityOverhead3 overhead_record;
+
+static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                                           CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET,
+                                           CUPTI_ACTIVITY_KIND_OVERHEAD};
+
+static atomic_bool active;
+
+/* The records of one buffer are written at one time, and give their start as an age, which is a small number. */
+struct delivery {
+    struct gw_writer *writer;
+    int64_t time_ns;
+    uint64_t cupti_time_ns; /* the same moment on CUPTI's clock */
+};
+
+#define SPAN_FIELDS "correlation:u age_ns:i duration_ns:u"
+#define WORK_FIELDS SPAN_FIELDS " context:u stream_id:u"
+#define SPAN(record)                                                                                                   \
+    gw_number((record)->correlationId), gw_number(delivery->cupti_time_ns - (record)->start),                          \
+        gw_number((record)->end - (record)->start)
+#define WORK(record) SPAN(record), gw_number((record)->contextId), gw_number((record)->streamId)
+#define FINISHED(record) ((record)->start && (record)->end >= (record)->start)
+
+static void write_kernel(const struct delivery *delivery, const kernel_record *kernel)
+{
+    static struct gw_schema schema = {GW_API_CUDA, "kernel", WORK_FIELDS " name:u", 0};
+    if (FINISHED(kernel))
+        gw_writer_fact(delivery->writer, &schema, delivery->time_ns,
+                       (struct gw_value[]){WORK(kernel), gw_number(gw_cuda_name(kernel->name))});
+}
+
+static struct gw_schema copy_schema = {GW_API_CUDA, "copy",
+                                       WORK_FIELDS " size_bytes:u source_kind:u destination_kind:u", 0};
+#define COPY(record)                                                                                                   \
+    WORK(record), gw_number((record)->bytes), gw_number((record)->srcKind), gw_number((record)->dstKind)
+
+static void write_copy(const struct delivery *delivery, const copy_record *copy)
+{
+    if (FINISHED(copy))
+        gw_writer_fact(delivery->writer, &copy_schema, delivery->time_ns, (struct gw_value[]){COPY(copy)});
+}
+
+static void write_peer_copy(const struct delivery *delivery, const peer_copy_record *copy)
+{
+    if (FINISHED(copy))
+        gw_writer_fact(delivery->writer, &copy_schema, delivery->time_ns, (struct gw_value[]){COPY(copy)});
+}
+
+static void write_fill(const struct delivery *delivery, const fill_record *fill)
+{
+    static struct gw_schema schema = {GW_API_CUDA, "fill", WORK_FIELDS " size_bytes:u", 0};
+    if (FINISHED(fill))
+        gw_writer_fact(delivery->writer, &schema, delivery->time_ns,
+                       (struct gw_value[]){WORK(fill), gw_number(fill->bytes)});
+}
+
+/* Time that the driver or CUPTI spent on the host: compiling, loading a kernel, waiting for room in the queue. */
+static void write_overhead(const struct delivery *delivery, const overhead_record *overhead)
+{
+    static struct gw_schema schema = {GW_API_CUDA, "overhead", SPAN_FIELDS " kind:x tid:u", 0};
+    bool of_thread = overhead->objectKind == CUPTI_ACTIVITY_OBJECT_THREAD;
+    if (FINISHED(overhead) && overhead->overheadKind != CUPTI_ACTIVITY_OVERHEAD_CUPTI_BUFFER_FLUSH &&
+        overhead->overheadKind != CUPTI_ACTIVITY_OVERHEAD_ACTIVITY_BUFFER_REQUEST)
+        gw_writer_fact(delivery->writer, &schema, delivery->time_ns,
+                       (struct gw_value[]){SPAN(overhead), gw_number(overhead->overheadKind),
+                                           gw_number(of_thread ? overhead->objectId.pt.threadId : 0)});
+}
+
+static void write_record(const struct delivery *delivery, const CUpti_Activity *record)
+{
+    if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+        write_kernel(delivery, (const kernel_record *)record);
+    else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+        write_copy(delivery, (const copy_record *)record);
+    else if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY2)
+        write_peer_copy(delivery, (const peer_copy_record *)record);
+    else if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET)
+        write_fill(delivery, (const fill_record *)record);
+    else if (record->kind == CUPTI_ACTIVITY_KIND_OVERHEAD)
+        write_overhead(delivery, (const overhead_record *)record);
+}
+
+/* CUPTI keeps its own clock, since a profiler of the program's may take over. The closest of a few readings counts. */
+static void read_clocks(struct delivery *delivery)
+{
+    int64_t closest_ns = INT64_MAX;
+    for (int attempt = 0; attempt < 3; attempt++) {
+        uint64_t cupti_time_ns = 0;
+        int64_t before_ns = gw_now_ns();
+        gw_cuda.cuptiGetTimestamp(&cupti_time_ns);
+        int64_t spread_ns = gw_now_ns() - before_ns;
+        if (spread_ns < closest_ns) {
+            closest_ns = spread_ns;
+            delivery->time_ns = before_ns + spread_ns / 2;
+            delivery->cupti_time_ns = cupti_time_ns;
+        }
+    }
+}
+
+static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size_bytes, size_t *max_records)
+{
+    *buffer = malloc(BUFFER_BYTES);
+    *size_bytes = *buffer ? BUFFER_BYTES : 0;
+    *max_records = 0;
+}
+
+static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream_id, uint8_t *buffer, size_t size_bytes,
+                                 size_t used_bytes)
+{
+    (void)size_bytes;
+    int saved_errno = errno;
+    struct gw_stream *stream = gw_record_stream();
+    if (stream) {
+        struct delivery delivery = {.writer = stream->writer};
+        read_clocks(&delivery);
+        CUpti_Activity *record = NULL;
+        while (gw_cuda.cuptiActivityGetNextRecord(buffer, used_bytes, &record) == CUPTI_SUCCESS)
+            write_record(&delivery, record);
+    }
+    size_t dropped = 0;
+    if (gw_cuda.cuptiActivityGetNumDroppedRecords(context, stream_id, &dropped) == CUPTI_SUCCESS && dropped)
+        gw_record_gap("CUPTI dropped device records, so some CUDA commands have no times.");
+    free(buffer);
+    errno = saved_errno;
+}
+
+void gw_cuda_activity_collect(void)
+{
+    if (active)
+        gw_cuda.cuptiActivityFlushAll(0);
+}
+
+void gw_cuda_activity_drain(void)
+{
+    if (active)
+        gw_cuda.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+}
+
+/* Held by the collector while it is inside CUPTI, which must not be shut down or handed over under it. */
+static pthread_mutex_t collecting = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool collector_wanted;
+
+static void *collect_periodically(void *unused)
+{
+    pthread_setname_np(pthread_self(), "gpuwhy");
+    while (collector_wanted && gw_recording()) {
+        nanosleep(&(struct timespec){0, COLLECT_PERIOD_NS}, NULL);
+        pthread_mutex_lock(&collecting);
+        if (collector_wanted)
+            gw_cuda_activity_collect();
+        pthread_mutex_unlock(&collecting);
+    }
+    return unused;
+}
+
+/* The thread takes none of the program's signals. */
+static void start_collector(void)
+{
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    pthread_t thread;
+    collector_wanted = true;
+    if (pthread_create(&thread, NULL, collect_periodically, NULL) == 0)
+        pthread_detach(thread);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+}
+
+static void end_collector_and_drain(void)
+{
+    if (!active)
+        return;
+    collector_wanted = false;
+    pthread_mutex_lock(&collecting);
+    gw_cuda_activity_drain();
+    pthread_mutex_unlock(&collecting);
+}
+
+void gw_cuda_activity_start(void)
+{
+    const char *consequence = "CUDA commands have no device times";
+    if (!gw_cupti_succeeded(gw_cuda.cuptiActivityRegisterCallbacks(lend_buffer, take_buffer), consequence))
+        return;
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+        if (!gw_cupti_succeeded(gw_cuda.cuptiActivityEnable(kinds[i]), consequence))
+            break;
+    active = true;
+    atexit(end_collector_and_drain);
+    start_collector();
+}
+
+void gw_cuda_activity_stop(void)
+{
+    for (size_t i = 0; active && i < sizeof kinds / sizeof *kinds; i++)
+        gw_cuda.cuptiActivityDisable(kinds[i]);
+    end_collector_and_drain();
+    active = false;
+}
+
+void gw_cuda_activity_abandon(void)
+{
+    active = false;
+}

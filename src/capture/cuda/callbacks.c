@@ -1,0 +1,231 @@
+#include "capture/cuda/callbacks.h"
+#include "capture/cuda/activity.h"
+#include "capture/cuda/entry_point.h"
+#include "capture/cuda/names.h"
+#include "capture/cuda/queries.h"
+#include "trace/clock.h"
+#include <errno.h>
+
+enum { MAX_CALLBACK_IDS = 2048 };
+/* After a call this long, collecting costs little beside it, and keeps the answer should the program die next. */
+#define LONG_CALL_NS (10 * GW_MS)
+
+static struct gw_cuda_entry_point *entry_points[2][MAX_CALLBACK_IDS]; /* the driver's, then the runtime's */
+static CUpti_SubscriberHandle subscriber;
+static atomic_bool devices_wanted, devices_described;
+static atomic_int open_captures;
+
+static GW_THREAD_LOCAL struct thread {
+    unsigned depth;
+    bool in_init, querying;
+    struct gw_cuda_entry_point *entry; /* of the outermost call */
+    const void *arguments;
+    uint32_t correlation, context, name;
+    struct gw_open_call call; /* without a stream until it is written */
+    int64_t setup_begin_ns;
+    unsigned setup_depth;
+} thread;
+
+__attribute__((noinline)) static void write_entry(void)
+{
+    struct gw_value values[GW_MAX_FIELDS];
+    values[GW_CUDA_CORRELATION_FIELD] = gw_number(thread.correlation);
+    values[GW_CUDA_CONTEXT_FIELD] = gw_number(thread.context);
+    values[GW_CUDA_NAME_FIELD] = gw_number(thread.name);
+    gw_cuda_arguments(thread.entry, thread.arguments, values);
+    gw_record_enter(&thread.call, &thread.entry->schema, GW_CALLER(), values);
+}
+
+static void leave_init(void)
+{
+    if (thread.in_init)
+        gw_record_leave(&thread.call, CUDA_SUCCESS, 0);
+    thread.in_init = false;
+}
+
+static void enter_outermost(struct gw_cuda_entry_point *entry, const CUpti_CallbackData *data)
+{
+    leave_init();
+    if (entry->traits & GW_CUDA_ENDS_CONTEXT)
+        gw_cuda_activity_collect();
+    thread.entry = entry;
+    thread.arguments = data->functionParams;
+    thread.correlation = data->correlationId;
+    thread.context = data->context ? data->contextUid : 0;
+    thread.name = entry->traits & GW_CUDA_LAUNCHES ? gw_cuda_name(data->symbolName) : 0;
+    thread.call.stream = NULL;
+    if (!(entry->traits & (GW_CUDA_QUIET | GW_CUDA_POLLS)))
+        write_entry();
+}
+
+static void enter_inner(const struct gw_cuda_entry_point *entry, const CUpti_CallbackData *data)
+{
+    static struct gw_schema alias = {GW_API_CUDA, "inner_call", "correlation:u", 0};
+    if (entry->traits & GW_CUDA_ENQUEUES && data->correlationId != thread.correlation && thread.call.stream)
+        gw_record_fact(&alias, (struct gw_value[]){gw_number(data->correlationId)});
+    if (entry->traits & (GW_CUDA_MAKES_CONTEXT | GW_CUDA_LOADS_CODE) && !thread.setup_depth) {
+        if (!thread.call.stream)
+            write_entry();
+        thread.setup_depth = thread.depth;
+        thread.setup_begin_ns = gw_now_ns();
+    }
+}
+
+static void leave_inner(const struct gw_cuda_entry_point *entry)
+{
+    static struct gw_schema context = {GW_API_CUDA, "made_context", "duration_ns:u", 0};
+    static struct gw_schema code = {GW_API_CUDA, "loaded_code", "duration_ns:u", 0};
+    if (thread.setup_depth != thread.depth)
+        return;
+    thread.setup_depth = 0;
+    gw_record_fact(entry->traits & GW_CUDA_MAKES_CONTEXT ? &context : &code,
+                   (struct gw_value[]){gw_number(gw_now_ns() - thread.setup_begin_ns)});
+}
+
+/* These leave the context unusable, so its unfinished records will never be completed. */
+static bool is_device_fault(int status)
+{
+    return status == CUDA_ERROR_ILLEGAL_ADDRESS || status == CUDA_ERROR_LAUNCH_TIMEOUT || status == CUDA_ERROR_ASSERT ||
+           (status >= CUDA_ERROR_HARDWARE_STACK_ERROR && status <= CUDA_ERROR_LAUNCH_FAILED);
+}
+
+static bool deserves_record(unsigned traits, int status)
+{
+    return traits & GW_CUDA_POLLS ? status != CUDA_ERROR_NOT_READY : status != CUDA_SUCCESS;
+}
+
+static void leave_outermost(const struct gw_cuda_entry_point *entry, int status)
+{
+    if (!thread.call.stream && entry->traits & (GW_CUDA_QUIET | GW_CUDA_POLLS) &&
+        deserves_record(entry->traits, status))
+        write_entry();
+    if (!thread.call.stream)
+        return;
+    if (entry->traits & GW_CUDA_BEGINS_CAPTURE && status == CUDA_SUCCESS)
+        open_captures++;
+    if (entry->traits & GW_CUDA_ENDS_CAPTURE && open_captures > 0)
+        open_captures--;
+    /* A wait would spoil a graph that is being captured, on whichever stream. */
+    if (entry->traits & GW_CUDA_ENQUEUES && status == CUDA_SUCCESS && gw_option(GW_OPTION_SERIALIZE) && !open_captures)
+        gw_cuda_serialize((CUstream)gw_cuda_stream(entry, thread.arguments));
+    gw_record_leave(&thread.call, status,
+                    status == CUDA_SUCCESS ? gw_cuda_argument(entry->result, thread.arguments) : 0);
+    if (atomic_load_explicit(&devices_wanted, memory_order_relaxed) && atomic_exchange(&devices_wanted, false) &&
+        !atomic_exchange(&devices_described, true))
+        gw_cuda_describe_devices();
+    if (is_device_fault(status))
+        gw_cuda_activity_drain();
+    else if (thread.call.end_ns - thread.call.begin_ns >= LONG_CALL_NS)
+        gw_cuda_activity_collect();
+}
+
+/* Only the driver's launch, which may lie beneath the runtime's, has a handle that the driver can be asked about. */
+static void describe_launch(const struct gw_cuda_entry_point *entry, const void *arguments, int status)
+{
+    CUfunction function = (CUfunction)gw_cuda_argument(entry->function, arguments);
+    if (status == CUDA_ERROR_INVALID_VALUE || status == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES)
+        gw_cuda_describe_limits(function);
+    else if (status == CUDA_SUCCESS && gw_option(GW_OPTION_CHECK))
+        gw_cuda_describe_parameters(function, (void *const *)gw_cuda_argument(entry->parameters, arguments));
+}
+
+static void on_call(struct gw_cuda_entry_point *entry, const CUpti_CallbackData *data)
+{
+    if (data->callbackSite == CUPTI_API_ENTER) {
+        if (++thread.depth == 1)
+            enter_outermost(entry, data);
+        else
+            enter_inner(entry, data);
+        return;
+    }
+    if (thread.depth == 0)
+        return; /* it began before the subscription */
+    int status = data->functionReturnValue ? *(const int *)data->functionReturnValue : CUDA_SUCCESS;
+    thread.querying = true;
+    if (entry->parameters.size_bytes)
+        describe_launch(entry, data->functionParams, status);
+    if (thread.depth == 1)
+        leave_outermost(thread.entry, status);
+    else
+        leave_inner(entry);
+    thread.querying = false;
+    thread.depth--;
+}
+
+static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
+{
+    static struct gw_schema made = {GW_API_CUDA, "context", "context:u handle:C device:u", 0};
+    static struct gw_schema ended = {GW_API_CUDA, "context_end", "context:u", 0};
+    if (id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED) {
+        leave_init();
+        return;
+    }
+    uint32_t context = 0, device = 0;
+    gw_cuda.cuptiGetContextId(data->context, &context);
+    if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
+        gw_record_fact(&ended, (struct gw_value[]){gw_number(context)});
+        return;
+    }
+    gw_cuda.cuptiGetDeviceId(data->context, &device);
+    gw_record_fact(&made, (struct gw_value[]){gw_number(context), gw_address(data->context), gw_number(device)});
+    devices_wanted = true;
+}
+
+static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+{
+    (void)unused;
+    if (thread.querying)
+        return;
+    int saved_errno = errno;
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+        on_resource(id, data);
+    else
+        on_call(entry_points[domain == CUPTI_CB_DOMAIN_RUNTIME_API][id], data);
+    errno = saved_errno;
+}
+
+/* Calls are matched by name, so that those of a CUPTI newer than the build's headers are recorded too. */
+static void enable_calls(CUpti_CallbackDomain domain)
+{
+    bool is_runtime = domain == CUPTI_CB_DOMAIN_RUNTIME_API;
+    for (CUpti_CallbackId id = 1; id < MAX_CALLBACK_IDS; id++) {
+        const char *name = NULL;
+        if (gw_cuda.cuptiGetCallbackName(domain, id, &name) != CUPTI_SUCCESS || !name)
+            continue;
+        entry_points[is_runtime][id] = gw_cuda_entry_point_make(name, is_runtime);
+        if (entry_points[is_runtime][id])
+            gw_cuda.cuptiEnableCallback(1, subscriber, domain, id);
+    }
+}
+
+bool gw_cuda_callbacks_start(void)
+{
+    static const CUpti_CallbackId resources[] = {CUPTI_CBID_RESOURCE_CU_INIT_FINISHED,
+                                                 CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
+                                                 CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING};
+    CUptiResult result = gw_cuda.cuptiSubscribe(&subscriber, on_callback, NULL);
+    if (!gw_cupti_succeeded(result, result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
+                                        ? "CUDA calls were not recorded, because another profiler holds CUPTI"
+                                        : "CUDA calls were not recorded")) {
+        subscriber = NULL;
+        return false;
+    }
+    for (size_t i = 0; i < sizeof resources / sizeof *resources; i++)
+        gw_cuda.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, resources[i]);
+    enable_calls(CUPTI_CB_DOMAIN_DRIVER_API);
+    enable_calls(CUPTI_CB_DOMAIN_RUNTIME_API);
+    return true;
+}
+
+void gw_cuda_callbacks_stop(void)
+{
+    if (subscriber)
+        gw_cuda.cuptiUnsubscribe(subscriber);
+    subscriber = NULL;
+}
+
+void gw_cuda_callbacks_enter_init(void)
+{
+    static struct gw_schema schema = {GW_API_CUDA, "cuInit", "", 0};
+    thread.in_init = gw_record_enter(&thread.call, &schema, GW_CALLER(), NULL);
+}

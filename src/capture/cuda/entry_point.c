@@ -1,0 +1,114 @@
+#include "capture/cuda/entry_point.h"
+#include <cuda.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MAX_NAME_BYTES = 128, MAX_SIGNATURE_BYTES = 320 };
+
+struct builder {
+    struct gw_cuda_entry_point entry;
+    char signature[MAX_SIGNATURE_BYTES];
+};
+
+static void add_field(struct builder *builder, const char *field, int length, struct gw_cuda_place place)
+{
+    struct gw_cuda_entry_point *entry = &builder->entry;
+    size_t used = strlen(builder->signature);
+    snprintf(builder->signature + used, sizeof builder->signature - used, " %.*s", length, field);
+    if (field[length - 1] == GW_FIELD_QUEUE)
+        entry->stream_field = entry->field_count;
+    if (field[length - 1] == GW_FIELD_KERNEL)
+        entry->function = place;
+    place.is_signed = field[length - 1] == GW_FIELD_SIGNED;
+    entry->fields[entry->field_count++] = place;
+}
+
+/* Lays the words out as a C compiler does a structure. */
+static void lay_out(struct builder *builder, const char *words)
+{
+    unsigned offset = 0;
+    int through = -1;
+    for (int length; (length = (int)strcspn(words, " ")) > 0; words += length + (words[length] == ' ')) {
+        bool is_narrow = words[length - 1] == '4';
+        unsigned size_bytes = is_narrow ? 4 : 8;
+        offset = (offset + size_bytes - 1) & -size_bytes;
+        struct gw_cuda_place place = {size_bytes, offset, through, false};
+        offset += size_bytes;
+        if (words[0] == '{') {
+            through = place.offset;
+            offset = 0;
+        } else if (words[0] == '}') {
+            offset = through + sizeof(void *);
+            through = -1;
+        } else if (words[0] == '>') {
+            builder->entry.result = (struct gw_cuda_place){size_bytes, 0, (int8_t)place.offset, false};
+        } else if (words[0] == '@') {
+            builder->entry.parameters = place;
+        } else if (words[0] != '_') {
+            add_field(builder, words, length - is_narrow, place);
+        }
+    }
+}
+
+struct gw_cuda_entry_point *gw_cuda_entry_point_make(const char *cupti_name, bool is_runtime)
+{
+    char name[MAX_NAME_BYTES];
+    snprintf(name, sizeof name, "%s", cupti_name);
+    char *suffix = strstr(name, "_ptsz") ? strstr(name, "_ptsz") : strstr(name, "_ptds");
+    if (suffix)
+        memmove(suffix, suffix + strlen("_ptsz"), strlen(suffix) - strlen("_ptsz") + 1);
+    struct gw_cuda_row row = gw_cuda_find_row(name, is_runtime);
+    if (row.traits & GW_CUDA_IGNORED)
+        return NULL;
+
+    struct builder builder = {
+        .entry = {.traits = row.traits, .per_thread = suffix != NULL, .field_count = GW_CUDA_COMMON_FIELDS},
+        .signature = "correlation:u context:u name:u"};
+    lay_out(&builder, row.arguments);
+    if (suffix && !builder.entry.stream_field)
+        add_field(&builder, "stream:Q", strlen("stream:Q"), (struct gw_cuda_place){0});
+
+    name[strcspn(name, "_")] = '\0';
+    struct gw_cuda_entry_point *entry = malloc(sizeof *entry + strlen(name) + strlen(builder.signature) + 2);
+    if (!entry) {
+        gw_record_out_of_memory();
+        return NULL;
+    }
+    char *name_copy = (char *)(entry + 1), *signature_copy = stpcpy(name_copy, name) + 1;
+    stpcpy(signature_copy, builder.signature);
+    *entry = builder.entry;
+    entry->schema = (struct gw_schema){GW_API_CUDA, name_copy, signature_copy, 0};
+    return entry;
+}
+
+uint64_t gw_cuda_argument(struct gw_cuda_place place, const void *arguments)
+{
+    const char *holder = arguments;
+    if (holder && place.size_bytes && place.through >= 0)
+        memcpy(&holder, holder + place.through, sizeof holder);
+    if (!holder || !place.size_bytes)
+        return 0;
+    if (place.size_bytes == sizeof(uint64_t)) {
+        uint64_t wide;
+        memcpy(&wide, holder + place.offset, sizeof wide);
+        return wide;
+    }
+    uint32_t narrow;
+    memcpy(&narrow, holder + place.offset, sizeof narrow);
+    return place.is_signed ? (uint64_t)(int32_t)narrow : narrow;
+}
+
+uint64_t gw_cuda_stream(const struct gw_cuda_entry_point *entry, const void *arguments)
+{
+    uint64_t stream = gw_cuda_argument(entry->fields[entry->stream_field], arguments);
+    if (stream == (uintptr_t)CU_STREAM_LEGACY)
+        return 0;
+    return !stream && entry->per_thread ? (uintptr_t)CU_STREAM_PER_THREAD : stream;
+}
+
+void gw_cuda_arguments(const struct gw_cuda_entry_point *entry, const void *arguments, struct gw_value *values)
+{
+    for (unsigned i = GW_CUDA_COMMON_FIELDS; i < entry->field_count; i++)
+        values[i] = gw_number(i == entry->stream_field ? gw_cuda_stream(entry, arguments)
+                                                       : gw_cuda_argument(entry->fields[i], arguments));
+}

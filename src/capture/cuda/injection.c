@@ -1,0 +1,107 @@
+/* How the CUDA back end starts, and how it steps aside when the program brings a profiler of its own.
+ *
+ * CUPTI serves one client in a process. Were gpuwhy to keep it, the program's own profile would come out empty. So the
+ * calls by which a client announces itself are intercepted, and gpuwhy lets go before passing them on. */
+#include "capture/cuda/activity.h"
+#include "capture/cuda/callbacks.h"
+#include "capture/cuda/libraries.h"
+#include "capture/cuda/names.h"
+#include "capture/recorder.h"
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+
+enum state { UNUSED, TRACING, YIELDED };
+static _Atomic enum state state;
+
+static void after_fork_in_child(void)
+{
+    gw_cuda_activity_abandon();
+    gw_cuda_names_forget();
+}
+
+static void start(void)
+{
+    enum state before = UNUSED;
+    if (!atomic_compare_exchange_strong(&state, &before, TRACING)) {
+        if (before == YIELDED)
+            gw_record_gap("CUDA calls were not recorded, because the program uses CUPTI for a profiler of its own. "
+                          "Run it with that profiler off.");
+        return;
+    }
+    if (!gw_cuda_load() || !gw_cuda_callbacks_start()) {
+        state = YIELDED;
+        return;
+    }
+    pthread_atfork(NULL, NULL, after_fork_in_child);
+    gw_cuda_activity_start();
+    gw_cuda_callbacks_enter_init();
+}
+
+/* The driver calls this from cuInit, in the library that CUDA_INJECTION64_PATH names. */
+GW_EXPORT int InitializeInjection(void);
+int InitializeInjection(void)
+{
+    int saved_errno = errno;
+    if (gw_recording())
+        start();
+    errno = saved_errno;
+    return 1;
+}
+
+static void yield(void)
+{
+    static struct gw_schema schema = {GW_API_CUDA, "yielded", "", 0};
+    if (atomic_exchange(&state, YIELDED) != TRACING)
+        return;
+    gw_cuda_activity_stop();
+    gw_cuda_callbacks_stop();
+    gw_record_fact(&schema, NULL);
+    gw_record_gap("The program started a CUPTI profiler of its own (such as PyTorch's), and CUPTI serves one at a "
+                  "time. CUDA calls and commands from then on are missing. Run it with that profiler off to see them.");
+}
+
+/* Yields, and returns CUPTI's own function. The caller's copy may lie outside the global scope, as under Python. */
+static void *hand_over(const char *name, const void *return_address)
+{
+    int saved_errno = errno;
+    yield();
+    void *function = dlsym(RTLD_NEXT, name);
+    Dl_info caller;
+    if (!function && dladdr(return_address, &caller) && caller.dli_fname[0]) {
+        void *module = dlopen(caller.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+        function = module ? dlsym(module, name) : NULL;
+    }
+    Dl_info found, own;
+    if (!function || (dladdr(function, &found) && dladdr(&state, &own) && found.dli_fbase == own.dli_fbase)) {
+        void *cupti = gw_cuda_loaded_cupti();
+        function = cupti ? dlsym(cupti, name) : NULL;
+    }
+    (void)dlerror();
+    errno = saved_errno;
+    return function;
+}
+
+#define HAND_OVER(name, ...)                                                                                           \
+    __typeof__(name) *real = hand_over(#name, __builtin_return_address(0));                                            \
+    return real ? real(__VA_ARGS__) : CUPTI_ERROR_NOT_INITIALIZED
+
+GW_EXPORT CUptiResult CUPTIAPI cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback,
+                                              void *userdata)
+{
+    HAND_OVER(cuptiSubscribe, subscriber, callback, userdata);
+}
+
+#if CUDA_VERSION >= 13000
+GW_EXPORT CUptiResult CUPTIAPI cuptiSubscribe_v2(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback,
+                                                 void *userdata, CUpti_SubscriberParams *pParams)
+{
+    HAND_OVER(cuptiSubscribe_v2, subscriber, callback, userdata, pParams);
+}
+#endif
+
+GW_EXPORT CUptiResult CUPTIAPI cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc funcBufferRequested,
+                                                              CUpti_BuffersCallbackCompleteFunc funcBufferCompleted)
+{
+    HAND_OVER(cuptiActivityRegisterCallbacks, funcBufferRequested, funcBufferCompleted);
+}

@@ -1,0 +1,62 @@
+/* CUPTI and the CUDA driver, found at run time so that the capture library loads on a machine without them. */
+#ifndef GW_CAPTURE_CUDA_LIBRARIES_H
+#define GW_CAPTURE_CUDA_LIBRARIES_H
+
+#include <cuda.h>
+#include <cupti_activity.h>
+#include <cupti_callbacks.h>
+#include <stdbool.h>
+
+/* Names a copy of CUPTI to use in place of the one that would be found. */
+#define GW_CUPTI_VARIABLE "GPUWHY_CUPTI"
+
+#define GW_CUPTI_FUNCTIONS(X)                                                                                          \
+    X(cuptiActivityDisable)                                                                                            \
+    X(cuptiActivityEnable)                                                                                             \
+    X(cuptiActivityFlushAll)                                                                                           \
+    X(cuptiActivityGetNextRecord)                                                                                      \
+    X(cuptiActivityGetNumDroppedRecords)                                                                               \
+    X(cuptiActivityRegisterCallbacks)                                                                                  \
+    X(cuptiEnableCallback)                                                                                             \
+    X(cuptiGetCallbackName)                                                                                            \
+    X(cuptiGetContextId)                                                                                               \
+    X(cuptiGetDeviceId)                                                                                                \
+    X(cuptiGetResultString)                                                                                            \
+    X(cuptiGetTimestamp)                                                                                               \
+    X(cuptiSubscribe)                                                                                                  \
+    X(cuptiUnsubscribe)
+
+#define GW_DRIVER_FUNCTIONS(X)                                                                                         \
+    X(cuDeviceGetAttribute)                                                                                            \
+    X(cuDeviceGetCount)                                                                                                \
+    X(cuDeviceGetName)                                                                                                 \
+    X(cuDeviceTotalMem_v2)                                                                                             \
+    X(cuFuncGetAttribute)                                                                                              \
+    X(cuPointerGetAttribute)                                                                                           \
+    X(cuStreamSynchronize)
+
+/* Drivers older than CUDA 12.4 lack these, which are then NULL. */
+#define GW_NEWER_DRIVER_FUNCTIONS(X)                                                                                   \
+    X(cuFuncGetParamInfo)                                                                                              \
+    X(cuKernelGetFunction)
+
+#define GW_FUNCTION_POINTER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses): a member's name */
+struct gw_cuda_functions {
+    GW_CUPTI_FUNCTIONS(GW_FUNCTION_POINTER)
+    GW_DRIVER_FUNCTIONS(GW_FUNCTION_POINTER)
+    GW_NEWER_DRIVER_FUNCTIONS(GW_FUNCTION_POINTER)
+};
+#undef GW_FUNCTION_POINTER
+
+extern struct gw_cuda_functions gw_cuda;
+
+/* Fills gw_cuda. On failure it says in the trace what is missing. */
+bool gw_cuda_load(void);
+
+/* A copy of CUPTI that the process has already loaded, or NULL. */
+void *gw_cuda_loaded_cupti(void);
+
+/* Whether CUPTI succeeded. If not, the trace gets `consequence` and CUPTI's reason. */
+bool gw_cupti_succeeded(CUptiResult result, const char *consequence);
+
+#endif

@@ -1,0 +1,95 @@
+#include "capture/cuda/queries.h"
+#include "capture/recorder.h"
+
+enum { MAX_POINTERS = 64 };
+
+static struct gw_value device_attribute(CUdevice device, CUdevice_attribute attribute)
+{
+    int value = 0;
+    gw_cuda.cuDeviceGetAttribute(&value, attribute, device);
+    return gw_number(value);
+}
+
+void gw_cuda_describe_devices(void)
+{
+    static struct gw_schema schema = {GW_API_CUDA, "device",
+                                      "device:u name:s memory_bytes:u multiprocessors:u copy_engines:u integrated:u "
+                                      "threads:u block_x:u block_y:u block_z:u grid_x:u grid_y:u grid_z:u "
+                                      "shared_bytes:u",
+                                      0};
+    static const CUdevice_attribute attributes[] = {
+        CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+        CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT,
+        CU_DEVICE_ATTRIBUTE_INTEGRATED,
+        CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+        CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X,
+        CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y,
+        CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z,
+        CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X,
+        CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y,
+        CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z,
+        CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+    };
+    int count = 0;
+    gw_cuda.cuDeviceGetCount(&count);
+    for (CUdevice device = 0; device < count; device++) {
+        char name[256] = "";
+        size_t memory_bytes = 0;
+        gw_cuda.cuDeviceGetName(name, sizeof name - 1, device);
+        gw_cuda.cuDeviceTotalMem_v2(&memory_bytes, device);
+        struct gw_value values[GW_MAX_FIELDS] = {gw_number(device), gw_text(name), gw_number(memory_bytes)};
+        for (size_t i = 0; i < sizeof attributes / sizeof *attributes; i++)
+            values[3 + i] = device_attribute(device, attributes[i]);
+        gw_record_fact(&schema, values);
+    }
+}
+
+/* A launch takes either a function of the current context, or a kernel that belongs to none. */
+static bool resolve(CUfunction *function, int *max_threads)
+{
+    if (gw_cuda.cuFuncGetAttribute(max_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, *function) == CUDA_SUCCESS)
+        return true;
+    return gw_cuda.cuKernelGetFunction && gw_cuda.cuKernelGetFunction(function, (CUkernel)*function) == CUDA_SUCCESS &&
+           gw_cuda.cuFuncGetAttribute(max_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, *function) == CUDA_SUCCESS;
+}
+
+void gw_cuda_describe_limits(CUfunction function)
+{
+    static struct gw_schema schema = {GW_API_CUDA, "kernel_limits", "threads:u registers:u shared_bytes:u", 0};
+    int threads = 0, registers = 0, shared_bytes = 0;
+    if (!function || !resolve(&function, &threads))
+        return;
+    gw_cuda.cuFuncGetAttribute(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, function);
+    gw_cuda.cuFuncGetAttribute(&shared_bytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, function);
+    gw_record_fact(&schema, (struct gw_value[]){gw_number(threads), gw_number(registers), gw_number(shared_bytes)});
+}
+
+void gw_cuda_describe_parameters(CUfunction function, void *const *parameters)
+{
+    static struct gw_schema schema = {GW_API_CUDA, "parameters", "indexes:u* addresses:p*", 0};
+    int threads;
+    if (!parameters || !gw_cuda.cuFuncGetParamInfo || !resolve(&function, &threads))
+        return;
+    uint64_t indexes[MAX_POINTERS], addresses[MAX_POINTERS];
+    unsigned count = 0;
+    size_t offset, size_bytes;
+    for (size_t i = 0;
+         count < MAX_POINTERS && gw_cuda.cuFuncGetParamInfo(function, i, &offset, &size_bytes) == CUDA_SUCCESS; i++) {
+        CUdeviceptr address = 0;
+        unsigned type;
+        if (size_bytes == sizeof address && parameters[i])
+            memcpy(&address, parameters[i], sizeof address);
+        if (address &&
+            gw_cuda.cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) == CUDA_SUCCESS) {
+            indexes[count] = i;
+            addresses[count++] = address;
+        }
+    }
+    gw_record_fact(&schema, (struct gw_value[]){gw_list(indexes, count), gw_list(addresses, count)});
+}
+
+void gw_cuda_serialize(CUstream stream)
+{
+    static struct gw_schema schema = {GW_API_CUDA, "serialized", "status:u", 0};
+    gw_record_fact(&schema, (struct gw_value[]){gw_number(gw_cuda.cuStreamSynchronize(stream))});
+}

@@ -1,0 +1,18 @@
+/* What capture asks of the driver itself. Call these only from inside a call's callback, which hides them. */
+#ifndef GW_CAPTURE_CUDA_QUERIES_H
+#define GW_CAPTURE_CUDA_QUERIES_H
+
+#include "capture/cuda/libraries.h"
+
+void gw_cuda_describe_devices(void);
+
+/* After a launch has failed: what the kernel would have allowed. */
+void gw_cuda_describe_limits(CUfunction function);
+
+/* After a launch: those of its parameters that are addresses known to CUDA. No other value is recorded. */
+void gw_cuda_describe_parameters(CUfunction function, void *const *parameters);
+
+/* For --serialize: waits for the stream, and records how that went. */
+void gw_cuda_serialize(CUstream stream);
+
+#endif

@@ -1,0 +1,33 @@
+/* The calling thread's Python frames, innermost first.
+ *
+ * They are read from memory, with no call that needs the GIL and no change to any object. That is safe because a
+ * thread's frames stand still, and keep their code alive, for as long as that thread is in native code. */
+#ifndef GW_CAPTURE_PYTHON_H
+#define GW_CAPTURE_PYTHON_H
+
+#include "capture/python_layout.h"
+#include <stddef.h>
+
+struct gw_python_walk {
+    const struct gw_python_layout *layout;
+    const char *next_frame;
+    const char *code; /* of the current frame */
+    ptrdiff_t instruction;
+    const char *hashed_file;
+    uint64_t file_hash;
+};
+
+/* False if the thread is running no Python code that can be read. */
+bool gw_python_begin(struct gw_python_walk *walk);
+/* Moves to the next frame, the first time to the innermost. */
+bool gw_python_next(struct gw_python_walk *walk);
+
+/* Tells the current frame's code from any other, also from one that had its address before. */
+uint64_t gw_python_code_hash(struct gw_python_walk *walk);
+/* 0 for an instruction that has no line. */
+uint32_t gw_python_line(const struct gw_python_walk *walk);
+/* Both write UTF-8, cut to fit. */
+void gw_python_file(const struct gw_python_walk *walk, char *text, size_t size_bytes);
+void gw_python_function(const struct gw_python_walk *walk, char *text, size_t size_bytes);
+
+#endif

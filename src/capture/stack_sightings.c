@@ -1,0 +1,113 @@
+#include "capture/stack_sightings.h"
+#include <stdlib.h>
+#include <unwind.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+/* A program whose stacks never repeat, through `alloca` or recursion, must not fill memory with them. */
+enum { MAX_SIGHTINGS = 16384, MAX_BRANCHINGS = 2 * GW_MAX_NATIVE_FRAMES };
+/* The key of a branch whose frame has another size, so that the parent's slot holds no return address. */
+#define OTHER_SLOT ((uintptr_t)1)
+
+struct walk {
+    uintptr_t first_address;
+    uint32_t depth;
+    bool recognisable;
+    struct gw_native_frame frames[GW_MAX_NATIVE_FRAMES];
+};
+
+__attribute__((no_sanitize("address", "thread"))) static uintptr_t read_slot(const struct gw_native_frame *frame)
+{
+    return *frame->slot;
+}
+
+static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *argument)
+{
+    struct walk *walk = argument;
+    struct gw_native_frame frame = {_Unwind_GetIP(context), (const uintptr_t *)_Unwind_GetCFA(context) - 1};
+    if (!frame.address)
+        return _URC_END_OF_STACK;
+    if (walk->depth == 0 && frame.address != walk->first_address)
+        return _URC_NO_REASON; /* one of gpuwhy's own */
+    walk->recognisable = walk->recognisable && read_slot(&frame) == frame.address;
+    walk->frames[walk->depth++] = frame;
+    return walk->depth < GW_MAX_NATIVE_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+static struct gw_sighting **bucket_of(struct gw_sightings *sightings, struct gw_sighting_key key)
+{
+    return &sightings->buckets[XXH3_64bits(&key, sizeof key) % GW_SIGHTING_BUCKETS];
+}
+
+static struct gw_sighting *find(struct gw_sightings *sightings, struct gw_sighting_key key)
+{
+    struct gw_sighting *seen = *bucket_of(sightings, key);
+    while (seen && (seen->key.parent != key.parent || seen->key.index != key.index || seen->key.address != key.address))
+        seen = seen->next;
+    return seen;
+}
+
+static void forget_all(struct gw_sightings *sightings)
+{
+    for (unsigned i = 0; i < GW_SIGHTING_BUCKETS; i++)
+        while (sightings->buckets[i]) {
+            struct gw_sighting *seen = sightings->buckets[i];
+            sightings->buckets[i] = seen->next;
+            free(seen);
+        }
+    sightings->count = 0;
+}
+
+/* `parent` is the sighting that matched furthest, up to key.index; NULL if none did. */
+__attribute__((noinline)) static struct gw_sighting *unwind(struct gw_sightings *sightings, struct gw_caller caller,
+                                                            const struct gw_sighting *parent,
+                                                            struct gw_sighting_key key)
+{
+    struct walk walk = {.first_address = (uintptr_t)caller.return_address, .recognisable = true};
+    _Unwind_Backtrace(visit_frame, &walk);
+    if (walk.depth == 0) {
+        walk.frames[walk.depth++].address = walk.first_address;
+        walk.recognisable = false;
+    }
+    size_t frame_bytes = sizeof *walk.frames;
+    struct gw_sighting *sighting = malloc(sizeof *sighting + walk.depth * frame_bytes);
+    if (!sighting)
+        return NULL;
+    if (parent && (walk.depth <= key.index || memcmp(walk.frames, parent->frames, key.index * frame_bytes) != 0))
+        walk.recognisable = false;
+    else if (parent && walk.frames[key.index].slot != parent->frames[key.index].slot)
+        key.address = OTHER_SLOT;
+    *sighting = (struct gw_sighting){.key = key, .depth = walk.depth};
+    memcpy(sighting->frames, walk.frames, walk.depth * frame_bytes);
+    if (sightings->count == MAX_SIGHTINGS) {
+        forget_all(sightings);
+        walk.recognisable = false;
+    }
+    if (!walk.recognisable) {
+        free(sightings->unrecognisable);
+        return sightings->unrecognisable = sighting;
+    }
+    struct gw_sighting **bucket = bucket_of(sightings, key);
+    sighting->next = *bucket;
+    sightings->count++;
+    return *bucket = sighting;
+}
+
+/* Slots are read from the innermost outwards, so each lies in a frame that the one before has shown to be live. */
+struct gw_sighting *gw_sightings_look(struct gw_sightings *sightings, struct gw_caller caller)
+{
+    struct gw_sighting_key key = {caller.frame, 0, (uintptr_t)caller.return_address};
+    struct gw_sighting *parent = NULL, *seen = find(sightings, key);
+    for (uint32_t index = 0, branchings = 0; seen && branchings < MAX_BRANCHINGS; branchings++) {
+        while (index < seen->depth && read_slot(&seen->frames[index]) == seen->frames[index].address)
+            index++;
+        if (index == seen->depth)
+            return seen;
+        parent = seen;
+        key = (struct gw_sighting_key){parent, index, read_slot(&parent->frames[index])};
+        seen = find(sightings, key);
+        if (!seen)
+            seen = find(sightings, (struct gw_sighting_key){parent, index, OTHER_SLOT});
+    }
+    return unwind(sightings, caller, parent, key);
+}

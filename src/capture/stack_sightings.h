@@ -1,0 +1,40 @@
+/* The native frames of the calling thread.
+ *
+ * Unwinding costs more than a launch, so a stack that was seen before is recognised instead: same caller, same stack
+ * pointer, and the same return address in each slot that the unwinder found one in. Stacks that share their inner
+ * frames, as all under one CUPTI callback do, form a tree that branches at the first slot where they differ. */
+#ifndef GW_CAPTURE_STACK_SIGHTINGS_H
+#define GW_CAPTURE_STACK_SIGHTINGS_H
+
+#include "capture/recorder.h"
+
+enum { GW_MAX_NATIVE_FRAMES = 96, GW_SIGHTING_BUCKETS = 4096 };
+
+struct gw_native_frame {
+    uintptr_t address;
+    const uintptr_t *slot; /* where on the stack that return address lies */
+};
+
+struct gw_sighting {
+    struct gw_sighting *next;
+    struct gw_sighting_key {
+        const void *parent; /* for a root, the caller's frame */
+        uintptr_t index, address;
+    } key;
+    uint32_t depth;
+    uint32_t stack; /* this and the hash are the caller's to set; they start as 0 */
+    uint64_t inner_hash;
+    struct gw_native_frame frames[];
+};
+
+/* Starts zeroed, and lives as long as the process. */
+struct gw_sightings {
+    struct gw_sighting *buckets[GW_SIGHTING_BUCKETS];
+    struct gw_sighting *unrecognisable;
+    uint32_t count;
+};
+
+/* Valid until the next call. NULL without memory. */
+struct gw_sighting *gw_sightings_look(struct gw_sightings *sightings, struct gw_caller caller);
+
+#endif
