@@ -26,6 +26,7 @@ class Comparison:
 
 COMPARISONS = (
     Comparison("frames", ("--compare", "--frames", "5000"), "stream", "transfers alone"),
+    Comparison("frames", ("--compare", "--frames", "5000", "--in-flight", "2"), "stream", "transfers alone"),
     Comparison("normals", (), "OpenCL", "cuRAND"),
 )
 
@@ -66,7 +67,8 @@ def measure(comparison: Comparison, command: list[str], repeats: int) -> float:
     ratios = sorted(subject / yardstick for subject, yardstick in times)
     subject_ms, yardstick_ms = (statistics.median(column) for column in zip(*times, strict=True))
     print(
-        f"{comparison.example} on {figure(output, 'device')}: {comparison.subject} {subject_ms:.4f} ms, "
+        f"{' '.join((comparison.example, *comparison.arguments))} on {figure(output, 'device')}:\n  "
+        f"{comparison.subject} {subject_ms:.4f} ms, "
         f"{comparison.yardstick} {yardstick_ms:.4f} ms: {statistics.median(ratios):.2f}x "
         f"({ratios[0]:.2f} to {ratios[-1]:.2f}; the limit is {LIMIT})"
     )

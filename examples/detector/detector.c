@@ -107,6 +107,24 @@ static void forward(const struct detector *detector, cl_event *first, cl_event *
     }
 }
 
+/* Drivers compile at a kernel's first launch, and allocate host memory at a buffer's first map. */
+static void warm_up(const struct detector *detector)
+{
+    GPUWHY_SCOPED_REGION("warm-up");
+    cl_command_queue queue = detector->queue;
+    forward(detector, NULL, NULL);
+    CHECK(clFinish(queue));
+    for (int i = 0; i < OUTPUT_COUNT; i++) {
+        cl_mem values = detector->layers[detector->network.outputs[i]].values;
+        size_t size_bytes = layer_bytes(detector, detector->network.outputs[i]);
+        cl_int status;
+        void *mapped = clEnqueueMapBuffer(queue, values, CL_FALSE, CL_MAP_READ, 0, size_bytes, 0, NULL, NULL, &status);
+        CHECK(status);
+        CHECK(clEnqueueUnmapMemObject(queue, values, mapped, 0, NULL, NULL));
+    }
+    CHECK(clFinish(queue));
+}
+
 /* Copies the start of an output to the host by map + memcpy. The map cannot begin until the layers have run. */
 static void pull(const struct detector *detector, int output, size_t size_bytes, cl_event *event)
 {
@@ -181,13 +199,7 @@ int main(int argc, char **argv)
     struct detector detector = {0};
     network_create(&detector.network, options.small ? 96 : 416);
     set_up(&detector, &options);
-
-    /* Drivers compile, and move buffers to the device, at a kernel's first launch. */
-    gpuwhy_region_begin("warm-up");
-    forward(&detector, NULL, NULL);
-    CHECK(clFinish(detector.queue));
-    gpuwhy_region_end();
-
+    warm_up(&detector);
     if (options.as_asked)
         detect_as_asked(&detector);
     else

@@ -89,8 +89,8 @@ static void unpin(cl_command_queue queue, struct pinned pinned)
 struct pipeline {
     const struct clip *clip;
     struct pinned source; /* the whole clip, where a camera or a decoder would put its frames */
-    struct lane lanes[MAX_LANES];
-    struct pinned results[MAX_LANES];
+    struct lane *lanes;
+    struct pinned *results; /* one for each lane */
     int lane_count, wrong;
 };
 
@@ -138,7 +138,10 @@ static double run_pass(struct pipeline *pipeline, const char *name, int frame_co
 /* Returns the number of wrong frames. */
 static int stream(const struct device *device, const struct clip *clip, int frame_count, int lane_count, bool compare)
 {
-    struct pipeline pipeline = {.clip = clip, .lane_count = lane_count};
+    struct pipeline pipeline = {.clip = clip,
+                                .lanes = allocate(lane_count, sizeof *pipeline.lanes),
+                                .results = allocate(lane_count, sizeof *pipeline.results),
+                                .lane_count = lane_count};
     for (int i = 0; i < lane_count; i++) {
         pipeline.lanes[i] = lane_create(device, clip, true);
         pipeline.results[i] = pin(device, pipeline.lanes[i].queue, clip->frame_bytes);
@@ -159,19 +162,22 @@ static int stream(const struct device *device, const struct clip *clip, int fram
         unpin(pipeline.lanes[i].queue, pipeline.results[i]);
         lane_free(&pipeline.lanes[i]);
     }
+    free(pipeline.lanes);
+    free(pipeline.results);
     return pipeline.wrong;
 }
 
 int main(int argc, char **argv)
 {
-    int frame_count = 0, lane_count = 4, compare = 0;
+    int frame_count = 0, lane_count = 3, compare = 0;
     const struct usage usage = {
         .summary = "Streams 1920x1080 grey frames through a 31x31 box filter and two convolutions.",
         .mistake = "blocking upload, launches and blocking download, each under a host timer",
         .files = "images of one size (PNG, JPEG, PGM, BMP) to loop over, in place of made frames",
-        .extras = {{"frames", "the length of the stream (default: 2000 on a GPU, else 20)", &frame_count, 100000000},
-                   {"in-flight", "frames on the device at once (default: 4)", &lane_count, MAX_LANES},
-                   {"compare", "also time the same stream with its transfers alone", &compare, 0}}};
+        .extras = {
+            {"frames", "the length of the stream (default: 2000 on a GPU, else 20)", &frame_count, 100000000},
+            {"in-flight", "frames on the device at once: 2 is double-buffering (default: 3)", &lane_count, MAX_LANES},
+            {"compare", "also time the same stream with its transfers alone", &compare, 0}}};
     struct options options = parse_options(argc, argv, &usage);
     struct clip clip = clip_create(&options);
     struct device device = open_filters(&options, &clip);

@@ -102,7 +102,7 @@ static int launch(void *state, int count)
     const size_t one = 1;
     cl_int status = CL_SUCCESS;
     for (int i = 0; i < count && status == CL_SUCCESS; i++)
-        status = rig->cl->clEnqueueNDRangeKernel(rig->queue, rig->kernel, 1, NULL, &one, NULL, 0, NULL, NULL);
+        status = rig->cl->clEnqueueNDRangeKernel(rig->queue, rig->kernel, 1, NULL, &one, &one, 0, NULL, NULL);
     return finish(rig, status);
 }
 
