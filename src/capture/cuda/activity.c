@@ -1,17 +1,14 @@
 #include "capture/cuda/activity.h"
+#include "capture/cuda/collector.h"
 #include "capture/cuda/libraries.h"
 #include "capture/cuda/names.h"
 #include "capture/recorder.h"
 #include "trace/clock.h"
 #include <errno.h>
-#include <pthread.h>
-#include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 /* CUPTI withholds a buffer while any of its work is unfinished, so its size bounds what a kill can lose. */
-enum { BUFFER_BYTES = 256 << 10 };
-#define COLLECT_PERIOD_NS (100 * GW_MS)
+enum { BUFFER_BYTES = 256 << 10, SPARE_BUFFERS = 8 };
 
 /* Later versions of these records only add fields at the end. */
 typedef CUpti_ActivityKernel9 kernel_record;
@@ -24,7 +21,10 @@ static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL
                                            CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET,
                                            CUPTI_ACTIVITY_KIND_OVERHEAD};
 
-static atomic_bool active;
+static size_t enabled_count;
+
+/* Fresh memory would cost the launching thread a page fault every twenty kernels. */
+static uint8_t *_Atomic spare_buffers[SPARE_BUFFERS];
 
 /* The records of one buffer are written at one time, and give their start as an age, which is a small number. */
 struct delivery {
@@ -77,13 +77,11 @@ static void write_fill(const struct delivery *delivery, const fill_record *fill)
 /* Time that the driver or CUPTI spent on the host: compiling, loading a kernel, waiting for room in the queue. */
 static void write_overhead(const struct delivery *delivery, const overhead_record *overhead)
 {
-    static struct gw_schema schema = {GW_API_CUDA, "overhead", SPAN_FIELDS " kind:x tid:u", 0};
-    bool of_thread = overhead->objectKind == CUPTI_ACTIVITY_OBJECT_THREAD;
+    static struct gw_schema schema = {GW_API_CUDA, "overhead", SPAN_FIELDS " kind:x", 0};
     if (FINISHED(overhead) && overhead->overheadKind != CUPTI_ACTIVITY_OVERHEAD_CUPTI_BUFFER_FLUSH &&
         overhead->overheadKind != CUPTI_ACTIVITY_OVERHEAD_ACTIVITY_BUFFER_REQUEST)
         gw_writer_fact(delivery->writer, &schema, delivery->time_ns,
-                       (struct gw_value[]){SPAN(overhead), gw_number(overhead->overheadKind),
-                                           gw_number(of_thread ? overhead->objectId.pt.threadId : 0)});
+                       (struct gw_value[]){SPAN(overhead), gw_number(overhead->overheadKind)});
 }
 
 static void write_record(const struct delivery *delivery, const CUpti_Activity *record)
@@ -119,7 +117,11 @@ static void read_clocks(struct delivery *delivery)
 
 static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size_bytes, size_t *max_records)
 {
-    *buffer = malloc(BUFFER_BYTES);
+    *buffer = NULL;
+    for (unsigned i = 0; !*buffer && i < SPARE_BUFFERS; i++)
+        *buffer = atomic_exchange(&spare_buffers[i], NULL);
+    if (!*buffer)
+        *buffer = malloc(BUFFER_BYTES);
     *size_bytes = *buffer ? BUFFER_BYTES : 0;
     *max_records = 0;
 }
@@ -140,60 +142,10 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream_id, uint8_t 
     size_t dropped = 0;
     if (gw_cuda.cuptiActivityGetNumDroppedRecords(context, stream_id, &dropped) == CUPTI_SUCCESS && dropped)
         gw_record_gap("CUPTI dropped device records, so some CUDA commands have no times.");
+    for (unsigned i = 0; buffer && i < SPARE_BUFFERS; i++)
+        buffer = atomic_exchange(&spare_buffers[i], buffer);
     free(buffer);
     errno = saved_errno;
-}
-
-void gw_cuda_activity_collect(void)
-{
-    if (active)
-        gw_cuda.cuptiActivityFlushAll(0);
-}
-
-void gw_cuda_activity_drain(void)
-{
-    if (active)
-        gw_cuda.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-}
-
-/* Held by the collector while it is inside CUPTI, which must not be shut down or handed over under it. */
-static pthread_mutex_t collecting = PTHREAD_MUTEX_INITIALIZER;
-static atomic_bool collector_wanted;
-
-static void *collect_periodically(void *unused)
-{
-    pthread_setname_np(pthread_self(), "gpuwhy");
-    while (collector_wanted && gw_recording()) {
-        nanosleep(&(struct timespec){0, COLLECT_PERIOD_NS}, NULL);
-        pthread_mutex_lock(&collecting);
-        if (collector_wanted)
-            gw_cuda_activity_collect();
-        pthread_mutex_unlock(&collecting);
-    }
-    return unused;
-}
-
-/* The thread takes none of the program's signals. */
-static void start_collector(void)
-{
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    pthread_t thread;
-    collector_wanted = true;
-    if (pthread_create(&thread, NULL, collect_periodically, NULL) == 0)
-        pthread_detach(thread);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-}
-
-static void end_collector_and_drain(void)
-{
-    if (!active)
-        return;
-    collector_wanted = false;
-    pthread_mutex_lock(&collecting);
-    gw_cuda_activity_drain();
-    pthread_mutex_unlock(&collecting);
 }
 
 void gw_cuda_activity_start(void)
@@ -201,23 +153,21 @@ void gw_cuda_activity_start(void)
     const char *consequence = "CUDA commands have no device times";
     if (!gw_cupti_succeeded(gw_cuda.cuptiActivityRegisterCallbacks(lend_buffer, take_buffer), consequence))
         return;
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
-        if (!gw_cupti_succeeded(gw_cuda.cuptiActivityEnable(kinds[i]), consequence))
-            break;
-    active = true;
-    atexit(end_collector_and_drain);
-    start_collector();
+    while (enabled_count < sizeof kinds / sizeof *kinds &&
+           gw_cupti_succeeded(gw_cuda.cuptiActivityEnable(kinds[enabled_count]), consequence))
+        enabled_count++;
+    gw_cuda_collector_start();
 }
 
 void gw_cuda_activity_stop(void)
 {
-    for (size_t i = 0; active && i < sizeof kinds / sizeof *kinds; i++)
-        gw_cuda.cuptiActivityDisable(kinds[i]);
-    end_collector_and_drain();
-    active = false;
+    gw_cuda_collector_finish();
+    while (enabled_count)
+        gw_cuda.cuptiActivityDisable(kinds[--enabled_count]);
 }
 
 void gw_cuda_activity_abandon(void)
 {
-    active = false;
+    enabled_count = 0;
+    gw_cuda_collector_abandon();
 }

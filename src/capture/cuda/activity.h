@@ -5,13 +5,7 @@
 /* Asks for the records, and starts the thread that collects them a few times a second. */
 void gw_cuda_activity_start(void);
 
-/* Writes the records of finished work. It does not wait for the device. */
-void gw_cuda_activity_collect(void);
-
-/* The same, but gives up the records of unfinished work: for when that will never finish. */
-void gw_cuda_activity_drain(void);
-
-/* Drains, and leaves CUPTI's records to another profiler. */
+/* Writes what there is, and leaves CUPTI's records to another profiler. */
 void gw_cuda_activity_stop(void);
 
 /* For a forked child, in which collecting can hang. */

@@ -1,5 +1,5 @@
 #include "capture/cuda/callbacks.h"
-#include "capture/cuda/activity.h"
+#include "capture/cuda/collector.h"
 #include "capture/cuda/entry_point.h"
 #include "capture/cuda/names.h"
 #include "capture/cuda/queries.h"
@@ -9,11 +9,14 @@
 enum { MAX_CALLBACK_IDS = 2048 };
 /* After a call this long, collecting costs little beside it, and keeps the answer should the program die next. */
 #define LONG_CALL_NS (10 * GW_MS)
+/* A shorter one only found what was already there. */
+#define SHORTEST_SETUP_NS (10 * GW_US)
 
 static struct gw_cuda_entry_point *entry_points[2][MAX_CALLBACK_IDS]; /* the driver's, then the runtime's */
 static CUpti_SubscriberHandle subscriber;
-static atomic_bool devices_wanted, devices_described;
+static atomic_bool devices_wanted, devices_described, errors_watched;
 static atomic_int open_captures;
+static _Atomic uint32_t faulted_context;
 
 static GW_THREAD_LOCAL struct thread {
     unsigned depth;
@@ -47,7 +50,7 @@ static void enter_outermost(struct gw_cuda_entry_point *entry, const CUpti_Callb
 {
     leave_init();
     if (entry->traits & GW_CUDA_ENDS_CONTEXT)
-        gw_cuda_activity_collect();
+        gw_cuda_collect_soon();
     thread.entry = entry;
     thread.arguments = data->functionParams;
     thread.correlation = data->correlationId;
@@ -78,8 +81,10 @@ static void leave_inner(const struct gw_cuda_entry_point *entry)
     if (thread.setup_depth != thread.depth)
         return;
     thread.setup_depth = 0;
-    gw_record_fact(entry->traits & GW_CUDA_MAKES_CONTEXT ? &context : &code,
-                   (struct gw_value[]){gw_number(gw_now_ns() - thread.setup_begin_ns)});
+    int64_t duration_ns = gw_now_ns() - thread.setup_begin_ns;
+    if (duration_ns >= SHORTEST_SETUP_NS)
+        gw_record_fact(entry->traits & GW_CUDA_MAKES_CONTEXT ? &context : &code,
+                       (struct gw_value[]){gw_number(duration_ns)});
 }
 
 /* These leave the context unusable, so its unfinished records will never be completed. */
@@ -94,8 +99,20 @@ static bool deserves_record(unsigned traits, int status)
     return traits & GW_CUDA_POLLS ? status != CUDA_ERROR_NOT_READY : status != CUDA_SUCCESS;
 }
 
+/* Libraries read the last error after every launch, and there is none to read until some call has failed. */
+static void watch_errors(void)
+{
+    if (atomic_exchange(&errors_watched, true) || gw_forked())
+        return;
+    for (CUpti_CallbackId id = 1; id < MAX_CALLBACK_IDS; id++)
+        if (entry_points[true][id] && entry_points[true][id]->traits & GW_CUDA_READS_ERROR)
+            gw_cuda.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, id);
+}
+
 static void leave_outermost(const struct gw_cuda_entry_point *entry, int status)
 {
+    if (status != CUDA_SUCCESS && status != CUDA_ERROR_NOT_READY && status != CUDA_ERROR_DEINITIALIZED)
+        watch_errors();
     if (!thread.call.stream && entry->traits & (GW_CUDA_QUIET | GW_CUDA_POLLS) &&
         deserves_record(entry->traits, status))
         write_entry();
@@ -113,10 +130,10 @@ static void leave_outermost(const struct gw_cuda_entry_point *entry, int status)
     if (atomic_load_explicit(&devices_wanted, memory_order_relaxed) && atomic_exchange(&devices_wanted, false) &&
         !atomic_exchange(&devices_described, true))
         gw_cuda_describe_devices();
-    if (is_device_fault(status))
-        gw_cuda_activity_drain();
+    if (is_device_fault(status) && atomic_exchange(&faulted_context, thread.context) != thread.context)
+        gw_cuda_collect_all();
     else if (thread.call.end_ns - thread.call.begin_ns >= LONG_CALL_NS)
-        gw_cuda_activity_collect();
+        gw_cuda_collect_soon();
 }
 
 /* Only the driver's launch, which may lie beneath the runtime's, has a handle that the driver can be asked about. */
@@ -193,7 +210,7 @@ static void enable_calls(CUpti_CallbackDomain domain)
         if (gw_cuda.cuptiGetCallbackName(domain, id, &name) != CUPTI_SUCCESS || !name)
             continue;
         entry_points[is_runtime][id] = gw_cuda_entry_point_make(name, is_runtime);
-        if (entry_points[is_runtime][id])
+        if (entry_points[is_runtime][id] && !(entry_points[is_runtime][id]->traits & GW_CUDA_READS_ERROR))
             gw_cuda.cuptiEnableCallback(1, subscriber, domain, id);
     }
 }

@@ -81,7 +81,8 @@ static const struct gw_cuda_row runtime_rows[] = {
     {"cudaDeviceReset", GW_CUDA_ENDS_CONTEXT, ""},
     {"cudaFuncGetAttributes", 0, ""}, /* loads the kernel */
     {"cudaGetDeviceProperties", 0, ""},
-    {"cudaPeekAtLastError", GW_CUDA_QUIET, ""},
+    {"cudaGetLastError", GW_CUDA_QUIET | GW_CUDA_READS_ERROR, ""},
+    {"cudaPeekAtLastError", GW_CUDA_QUIET | GW_CUDA_READS_ERROR, ""},
     {"cudaGetDevice", GW_CUDA_IGNORED, ""},
     {"cudaGetErrorName", GW_CUDA_IGNORED, ""}, /* these three return no status */
     {"cudaGetErrorString", GW_CUDA_IGNORED, ""},
@@ -179,6 +180,7 @@ static const struct gw_cuda_row driver_rows[] = {
     {"cuCtxPushCurrent_v2", GW_CUDA_IGNORED, ""}, /* each call says which context was current */
     {"cuCtxPopCurrent_v2", GW_CUDA_IGNORED, ""},
     {"cuCtxSetCurrent", GW_CUDA_IGNORED, ""},
+    {"cuDeviceTotalMem_v2", GW_CUDA_IGNORED, ""},
     {"cuStreamIsCapturing", GW_CUDA_IGNORED, ""},
     {"cuThreadExchangeStreamCaptureMode", GW_CUDA_IGNORED, ""},
     {0},

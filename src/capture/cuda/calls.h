@@ -15,6 +15,7 @@ enum gw_cuda_trait {
     GW_CUDA_BEGINS_CAPTURE = 128,
     GW_CUDA_ENDS_CAPTURE = 256,
     GW_CUDA_ENDS_CONTEXT = 512,
+    GW_CUDA_READS_ERROR = 1024, /* gives the status of an earlier call */
 };
 
 /* `arguments` follows the call's parameters in order, as far as any is wanted:
