@@ -1,0 +1,52 @@
+/* One OpenCL call on its way through gpuwhy, and the observers that see it. */
+#ifndef GW_CAPTURE_OPENCL_CALL_H
+#define GW_CAPTURE_OPENCL_CALL_H
+
+#include "capture/opencl/api.h"
+
+struct gw_cl_call {
+    enum gw_cl_id id;
+    enum gw_cl_route route;
+    gw_cl_function next;
+    uint64_t *arguments; /* in the order of the parameters; what the driver will get */
+    struct gw_open_call open;
+    cl_command_queue queue; /* the call's queue, or NULL */
+    uint8_t event_at;       /* the position of the event to give back, or 0 if the call enqueues nothing */
+    uint8_t status_at;
+    bool blocking;
+    bool answered; /* gpuwhy has set the result itself, and the driver is not to be called */
+    cl_int status;
+    uint64_t returned;
+};
+
+/* An argument as a pointer, which converts to any handle. */
+static inline void *gw_cl_pointer(const struct gw_cl_call *call, unsigned position)
+{
+    return (void *)(uintptr_t)call->arguments[position];
+}
+
+/* What each wrapper calls. Returns the function's result. */
+uint64_t gw_cl_dispatch(enum gw_cl_id id, enum gw_cl_route route, uint64_t *arguments, struct gw_caller caller);
+
+/* Calls the driver with the arguments as they now are, and sets `returned` and `status`. */
+void gw_cl_invoke(struct gw_cl_call *call);
+
+/* Sees every recorded call: `before` once it is in the trace, `after` once its return is. Either may be NULL. */
+struct gw_cl_observer {
+    void (*before)(struct gw_cl_call *call);
+    void (*after)(struct gw_cl_call *call);
+};
+
+/* Adds an observer to the list that the linker gathers. */
+#define GW_CL_OBSERVER(before, after)                                                                                  \
+    __attribute__((used, section("gw_cl_observers"), aligned(8))) static const struct gw_cl_observer observer = {      \
+        before, after}
+
+/* Brackets queries that gpuwhy makes outside any call, such as at exit. */
+unsigned gw_cl_begin_own_calls(void);
+void gw_cl_end_own_calls(unsigned begun);
+
+/* Whether this thread is inside an OpenCL call. */
+bool gw_cl_inside(void);
+
+#endif

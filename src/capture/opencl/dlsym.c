@@ -1,0 +1,32 @@
+/* Sees programs that open the loader themselves, also where the loader has no layers.
+ *
+ * The C library tells from its return address who called dlsym, so every other look-up must leave by a tail call.
+ * The build compiles this file with optimisation for that. Sanitizers call dlsym before they are ready for anything
+ * else, so that path calls nothing. */
+#include "capture/opencl/loader.h"
+#include <dlfcn.h>
+
+gw_dlsym_function gw_real_dlsym(void)
+{
+    static const char *const versions[] = {"GLIBC_2.34", "GLIBC_2.2.5", "GLIBC_2.17"};
+    static _Atomic gw_dlsym_function real;
+    for (size_t i = 0; !real && i < sizeof versions / sizeof *versions; i++)
+        real = (gw_dlsym_function)(uintptr_t)dlvsym(RTLD_NEXT, "dlsym", versions[i]);
+    return real;
+}
+
+static bool is_loader_function(const char *name)
+{
+    if (name[0] != 'c' || name[1] != 'l' || name[2] < 'A' || name[2] > 'Z')
+        return false;
+    enum gw_cl_id id = gw_cl_find(name);
+    return id != GW_CL_ID_COUNT && !gw_cl_entries[id].is_extension;
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+GW_EXPORT void *dlsym(void *restrict library, const char *restrict name)
+{
+    if (library != RTLD_NEXT && is_loader_function(name))
+        return gw_cl_look_up(library, name, __builtin_return_address(0));
+    return gw_real_dlsym()(library, name);
+}

@@ -1,0 +1,138 @@
+#include "capture/opencl/pending.h"
+#include <stdlib.h>
+
+/* On an out-of-order queue, a collection gives up after so many unfinished commands. */
+enum { MAX_SKIPPED = 64 };
+
+struct gw_cl_pending {
+    struct gw_cl_pending *next;
+    cl_event event;
+    uint64_t call_id;
+    struct gw_cl_series *series;
+};
+
+static void collect_at_exit(void)
+{
+    unsigned begun = gw_cl_begin_own_calls();
+    if (gw_recording())
+        gw_cl_pending_collect_all(GW_CL_AT_EXIT);
+    gw_cl_end_own_calls(begun);
+}
+
+/* Registered after the driver has started, so that it runs before the driver's own handlers. */
+static void register_at_exit(void)
+{
+    atexit(collect_at_exit);
+}
+
+void gw_cl_pending_add(struct gw_cl_queue *queue, cl_event event, uint64_t call_id, struct gw_cl_series *series)
+{
+    static pthread_once_t registered = PTHREAD_ONCE_INIT;
+    pthread_once(&registered, register_at_exit);
+    struct gw_cl_pending *pending = malloc(sizeof *pending);
+    if (!pending) {
+        GW_CL(clReleaseEvent)(event);
+        gw_record_out_of_memory();
+        return;
+    }
+    *pending = (struct gw_cl_pending){NULL, event, call_id, series};
+    pthread_mutex_lock(&queue->lock);
+    *(queue->last ? &queue->last->next : &queue->first) = pending;
+    queue->last = pending;
+    queue->pending_count++;
+    pthread_mutex_unlock(&queue->lock);
+}
+
+static bool read_time(cl_event event, cl_profiling_info what, cl_ulong *time_ns)
+{
+    return GW_CL(clGetEventProfilingInfo)(event, what, sizeof *time_ns, time_ns, NULL) == CL_SUCCESS;
+}
+
+static bool record_timing(const struct gw_cl_pending *pending, int64_t *total_ns)
+{
+    static struct gw_schema schema = {GW_API_OPENCL, "timing", "call:u queued_ns:u delay_ns:i duration_ns:i", 0};
+    cl_ulong queued_ns = 0, start_ns, end_ns;
+    if (!read_time(pending->event, CL_PROFILING_COMMAND_END, &end_ns) ||
+        !read_time(pending->event, CL_PROFILING_COMMAND_START, &start_ns))
+        return false;
+    read_time(pending->event, CL_PROFILING_COMMAND_QUEUED, &queued_ns);
+    gw_record_fact(&schema, (struct gw_value[]){gw_number(pending->call_id), gw_number(queued_ns),
+                                                gw_number(start_ns - queued_ns), gw_number(end_ns - start_ns)});
+    if (end_ns >= start_ns && end_ns - start_ns < INT64_MAX >> 16) {
+        gw_cl_series_learn(pending->series, (int64_t)(end_ns - start_ns));
+        *total_ns += (int64_t)(end_ns - start_ns);
+    }
+    return true;
+}
+
+/* True if the command is over, one way or another. */
+static bool record(const struct gw_cl_pending *pending, enum gw_cl_collect how, int64_t *total_ns)
+{
+    static struct gw_schema schema = {GW_API_OPENCL, "outcome", "call:u status:i", 0};
+    if (record_timing(pending, total_ns))
+        return true;
+    if (how != GW_CL_OR_FAILED)
+        return false;
+    cl_int state = CL_QUEUED;
+    cl_int error = GW_CL(clGetEventInfo)(pending->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+    if (!error && state > CL_COMPLETE)
+        return false;
+    if (error || state != CL_COMPLETE || !record_timing(pending, total_ns))
+        gw_record_fact(&schema, (struct gw_value[]){gw_number(pending->call_id), gw_number(error ? error : state)});
+    return true;
+}
+
+int64_t gw_cl_pending_collect(struct gw_cl_queue *queue, enum gw_cl_collect how)
+{
+    if (!atomic_load_explicit(&queue->pending_count, memory_order_relaxed) || gw_forked())
+        return 0;
+    pthread_mutex_lock(&queue->lock);
+    struct gw_cl_pending *first = queue->first, *last = queue->last, *kept = NULL;
+    queue->first = queue->last = NULL;
+    pthread_mutex_unlock(&queue->lock);
+
+    int64_t total_ns = 0;
+    uint32_t collected = 0, skips_left = queue->out_of_order ? MAX_SKIPPED : 1;
+    for (struct gw_cl_pending **link = &first; *link && skips_left;) {
+        struct gw_cl_pending *pending = *link;
+        if (!record(pending, how, &total_ns)) {
+            kept = pending;
+            link = &pending->next;
+            skips_left--;
+            continue;
+        }
+        if (how != GW_CL_AT_EXIT)
+            GW_CL(clReleaseEvent)(pending->event);
+        *link = pending->next;
+        last = pending == last ? kept : last;
+        free(pending);
+        collected++;
+    }
+
+    pthread_mutex_lock(&queue->lock);
+    if (last) {
+        last->next = queue->first;
+        queue->first = first;
+        queue->last = queue->last ? queue->last : last;
+    }
+    queue->pending_count -= collected;
+    pthread_mutex_unlock(&queue->lock);
+    return total_ns;
+}
+
+void gw_cl_pending_collect_all(enum gw_cl_collect how)
+{
+    for (struct gw_cl_queue *queue = gw_cl_queues(); queue; queue = queue->next)
+        gw_cl_pending_collect(queue, how);
+}
+
+bool gw_cl_pending_holds(struct gw_cl_queue *queue, cl_event event)
+{
+    if (gw_forked() ? pthread_mutex_trylock(&queue->lock) : pthread_mutex_lock(&queue->lock))
+        return false;
+    const struct gw_cl_pending *pending = queue->first;
+    while (pending && pending->event != event)
+        pending = pending->next;
+    pthread_mutex_unlock(&queue->lock);
+    return pending != NULL;
+}

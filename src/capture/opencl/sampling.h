@@ -1,0 +1,20 @@
+/* Decides which commands to time. A timed event costs NVIDIA's driver more than the launch, so a series of commands
+ * (one call stack, kernel and size) that has proved short and steady is timed only now and then. */
+#ifndef GW_CAPTURE_OPENCL_SAMPLING_H
+#define GW_CAPTURE_OPENCL_SAMPLING_H
+
+#include "capture/opencl/call.h"
+
+struct gw_cl_series;
+
+/* The series of an enqueue call. It stays valid, though another series may take its place. */
+struct gw_cl_series *gw_cl_series_of(const struct gw_cl_call *call);
+
+/* Whether to time this command. `surprises` counts the waits on its queue that the estimates could not explain; after
+ * each, the series has to prove itself again. */
+bool gw_cl_series_due(struct gw_cl_series *series, const struct gw_cl_call *call, uint32_t surprises);
+
+void gw_cl_series_learn(struct gw_cl_series *series, int64_t duration_ns);
+int64_t gw_cl_series_mean_ns(const struct gw_cl_series *series);
+
+#endif

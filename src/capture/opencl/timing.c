@@ -1,0 +1,144 @@
+#include "capture/opencl/timing.h"
+#include "capture/opencl/pending.h"
+#include "trace/clock.h"
+
+/* A program that never waits has its finished commands collected as it enqueues, and holds only so many events. */
+enum { COLLECT_FROM = 4, MAX_PENDING = 4096 };
+/* After a call this slow, looking at every queue costs nothing in comparison. */
+#define SLOW_CALL_NS (200 * GW_US)
+#define LAUNCH_GAP_NS (10 * GW_US)
+
+#define RELAXED_ADD(field, amount)                                                                                     \
+    atomic_store_explicit(&(field), atomic_load_explicit(&(field), memory_order_relaxed) + (amount),                   \
+                          memory_order_relaxed)
+
+static bool does_work(enum gw_cl_id id)
+{
+    return id != GW_clEnqueueMarker && id != GW_clEnqueueMarkerWithWaitList && id != GW_clEnqueueBarrierWithWaitList;
+}
+
+/* An event that gpuwhy holds keeps its queue and context alive, which these calls could show. */
+static bool shows_references(const struct gw_cl_call *call)
+{
+    switch (call->id) {
+    case GW_clReleaseCommandQueue:
+    case GW_clReleaseContext:
+        return true;
+    case GW_clGetCommandQueueInfo:
+        return call->arguments[1] == CL_QUEUE_REFERENCE_COUNT;
+    case GW_clGetContextInfo:
+        return call->arguments[1] == CL_CONTEXT_REFERENCE_COUNT;
+    case GW_clGetMemObjectInfo:
+        return call->arguments[1] == CL_MEM_REFERENCE_COUNT;
+    default:
+        return false;
+    }
+}
+
+static void time_command(struct gw_cl_call *call, struct gw_cl_timer *timer)
+{
+    struct gw_cl_queue *queue = timer->queue;
+    bool exact = gw_option(GW_OPTION_EXACT);
+    timer->event = gw_cl_pointer(call, call->event_at);
+    timer->series = exact ? NULL : gw_cl_series_of(call);
+    /* The program's own event is paid for already. Out of order, no neighbour bounds an estimate. */
+    bool timed = exact || timer->event || queue->out_of_order ||
+                 gw_cl_series_due(timer->series, call, atomic_load_explicit(&queue->surprises, memory_order_relaxed));
+    if (timed && !exact && queue->pending_count >= MAX_PENDING) {
+        gw_cl_pending_collect(queue, GW_CL_OR_FAILED);
+        timed = queue->pending_count < MAX_PENDING;
+    }
+    if (timed && !timer->event) {
+        timer->event = &timer->own_event;
+        call->arguments[call->event_at] = (uintptr_t)timer->event;
+    } else if (!timed) {
+        timer->event = NULL;
+        RELAXED_ADD(queue->untimed_count, 1);
+        RELAXED_ADD(queue->expected_ns, gw_cl_series_mean_ns(timer->series) + LAUNCH_GAP_NS);
+    }
+}
+
+/* A command buffer names its queue only where the program overrides it, so its queue is asked of the event. */
+static void time_command_buffer(struct gw_cl_call *call, struct gw_cl_timer *timer)
+{
+    timer->event = call->arguments[call->event_at] ? gw_cl_pointer(call, call->event_at) : &timer->own_event;
+    call->arguments[call->event_at] = (uintptr_t)timer->event;
+}
+
+void gw_cl_timing_before(struct gw_cl_call *call, struct gw_cl_timer *timer)
+{
+    timer->queue = call->queue ? gw_cl_queue_find(call->queue) : NULL;
+    if (!call->event_at) {
+        if (shows_references(call))
+            gw_cl_pending_collect_all(GW_CL_FINISHED);
+    } else if (call->open.stream && !gw_forked()) {
+        if (call->id == GW_clEnqueueCommandBufferKHR)
+            time_command_buffer(call, timer);
+        else if (timer->queue && timer->queue->timeable && does_work(call->id))
+            time_command(call, timer);
+    }
+}
+
+static void keep_event(struct gw_cl_call *call, struct gw_cl_timer *timer)
+{
+    cl_event event = *timer->event;
+    if (!timer->queue)
+        timer->queue = gw_cl_queue_of_event(event);
+    if (!timer->queue) {
+        if (timer->own_event)
+            GW_CL(clReleaseEvent)(event);
+        return;
+    }
+    if (!timer->own_event && GW_CL(clRetainEvent)(event) != CL_SUCCESS)
+        return;
+    gw_cl_pending_add(timer->queue, event, call->open.id, timer->series);
+    if (!call->blocking && timer->queue->pending_count % COLLECT_FROM == 0)
+        RELAXED_ADD(timer->queue->expected_ns, gw_cl_pending_collect(timer->queue, GW_CL_FINISHED));
+}
+
+static void after_wait(const struct gw_cl_call *call, struct gw_cl_queue *queue)
+{
+    int64_t expected_ns = gw_cl_pending_collect(queue, GW_CL_OR_FAILED) + queue->expected_ns;
+    if (queue->untimed_count && call->open.end_ns - call->open.begin_ns > 2 * expected_ns + SLOW_CALL_NS)
+        queue->surprises++;
+    if (call->id != GW_clWaitForEvents || !queue->pending_count) {
+        atomic_store_explicit(&queue->untimed_count, 0, memory_order_relaxed);
+        atomic_store_explicit(&queue->expected_ns, 0, memory_order_relaxed);
+    }
+}
+
+static void after_events(const struct gw_cl_call *call)
+{
+    const cl_event *events = gw_cl_pointer(call, 1);
+    const struct gw_cl_queue *previous = NULL;
+    if (call->status != CL_SUCCESS && call->status != CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
+        return;
+    for (uint64_t i = 0; i < call->arguments[0]; i++) {
+        struct gw_cl_queue *queue = gw_cl_queue_of_event(events[i]);
+        if (queue && queue != previous)
+            after_wait(call, queue);
+        previous = queue;
+    }
+}
+
+static bool saw_completion(const struct gw_cl_call *call)
+{
+    const cl_int *state = gw_cl_pointer(call, 3);
+    return call->status == CL_SUCCESS && call->arguments[1] == CL_EVENT_COMMAND_EXECUTION_STATUS && state &&
+           *state <= CL_COMPLETE;
+}
+
+void gw_cl_timing_after(struct gw_cl_call *call, struct gw_cl_timer *timer)
+{
+    if (gw_forked())
+        return;
+    if (timer->event && call->status == CL_SUCCESS && *timer->event)
+        keep_event(call, timer);
+    if (timer->queue && (call->blocking || call->id == GW_clFinish))
+        after_wait(call, timer->queue);
+    else if (call->id == GW_clWaitForEvents)
+        after_events(call);
+    if (call->open.end_ns - call->open.begin_ns > SLOW_CALL_NS || call->id == GW_clReleaseCommandQueue ||
+        (call->id == GW_clGetEventInfo && saw_completion(call)))
+        gw_cl_pending_collect_all(GW_CL_FINISHED);
+}
