@@ -34,10 +34,10 @@ static void describe(struct gw_writer *writer, uint32_t number, const char *name
     struct stat about;
     if (stat(file, &about) != 0)
         about = (struct stat){0};
-    gw_writer_fact(writer, &schema, gw_now_ns(),
-                   (struct gw_value[]){
-                       gw_number(number), gw_text(realpath(file, path) ? path : name), gw_number(about.st_size),
-                       gw_number(about.st_mtim.tv_sec * GW_SECOND + about.st_mtim.tv_nsec), gw_number(!name[0])});
+    gw_writer_fact(
+        writer, &schema, gw_now_ns(),
+        (struct gw_value[]){gw_number(number), gw_text(realpath(file, path) ? path : name), gw_number(about.st_size),
+                            gw_number(about.st_mtim.tv_sec * GW_SECOND + about.st_mtim.tv_nsec), gw_number(!name[0])});
 }
 
 uint32_t gw_modules_locate(struct gw_modules *modules, struct gw_writer *writer, uintptr_t address, uint64_t *offset)

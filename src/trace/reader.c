@@ -72,7 +72,7 @@ bool gw_unpack(const struct gw_layout *layout, struct gw_packed values, struct g
 int gw_layout_find(const struct gw_layout *layout, const char *name)
 {
     for (unsigned i = 0; i < layout->field_count; i++)
-        if (strcmp(layout->fields[i].name, name) == 0)
+        if (layout->fields[i].name[0] == name[0] && strcmp(layout->fields[i].name, name) == 0)
             return (int)i;
     return -1;
 }

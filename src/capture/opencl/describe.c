@@ -24,15 +24,15 @@ static void describe_device(cl_device_id device)
     GW_CL(clGetDeviceInfo)(device, CL_DEVICE_NAME, sizeof name - 1, name, NULL);
     GW_CL(clGetDeviceInfo)(device, CL_DEVICE_VERSION, sizeof version - 1, version, NULL);
     GW_CL(clGetDeviceInfo)(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof item_sizes, item_sizes, NULL);
-    gw_record_fact(&schema, (struct gw_value[]){
-                                gw_address(device), gw_text(name), gw_text(version),
-                                gw_number(device_number(device, CL_DEVICE_TYPE, sizeof(cl_device_type))),
-                                gw_number(device_number(device, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof(cl_bool))),
-                                gw_number(device_number(device, CL_DEVICE_GLOBAL_MEM_SIZE, sizeof(cl_ulong))),
-                                gw_number(device_number(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof(cl_ulong))),
-                                gw_number(device_number(device, CL_DEVICE_LOCAL_MEM_SIZE, sizeof(cl_ulong))),
-                                gw_number(device_number(device, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof(size_t))),
-                                gw_list(item_sizes, 3)});
+    gw_record_fact(&schema,
+                   (struct gw_value[]){gw_address(device), gw_text(name), gw_text(version),
+                                       gw_number(device_number(device, CL_DEVICE_TYPE, sizeof(cl_device_type))),
+                                       gw_number(device_number(device, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof(cl_bool))),
+                                       gw_number(device_number(device, CL_DEVICE_GLOBAL_MEM_SIZE, sizeof(cl_ulong))),
+                                       gw_number(device_number(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, sizeof(cl_ulong))),
+                                       gw_number(device_number(device, CL_DEVICE_LOCAL_MEM_SIZE, sizeof(cl_ulong))),
+                                       gw_number(device_number(device, CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof(size_t))),
+                                       gw_list(item_sizes, 3)});
 }
 
 static void describe_context(cl_context context)

@@ -21,17 +21,17 @@
 #define TAKE_NOTHING(call) return call, 0
 
 #define WRAPPER(symbol, route, name, type, result, ...)                                                                \
-    static type symbol(EACH(DECLARE, __VA_ARGS__))                                                                            \
+    static type symbol(EACH(DECLARE, __VA_ARGS__))                                                                     \
     {                                                                                                                  \
         uint64_t arguments[] = {EACH(PACK, __VA_ARGS__)};                                                              \
         GIVE_##result(type, gw_cl_dispatch(GW_##name, route, arguments, GW_CALLER()));                                 \
     }
 
-#define GW_CL_EXTENSION(name, type, result, ...) \
-    WRAPPER(linked_##name, GW_CL_LINKED, name, type, result, __VA_ARGS__) \
-    WRAPPER(looked_up_##name, GW_CL_LOOKED_UP, name, type, result, __VA_ARGS__) \
-    WRAPPER(layer_##name, GW_CL_LAYER, name, type, result, __VA_ARGS__) \
-    static uint64_t invoke_##name(gw_cl_function function, const uint64_t *arguments) \
+#define GW_CL_EXTENSION(name, type, result, ...)                                                                       \
+    WRAPPER(linked_##name, GW_CL_LINKED, name, type, result, __VA_ARGS__)                                              \
+    WRAPPER(looked_up_##name, GW_CL_LOOKED_UP, name, type, result, __VA_ARGS__)                                        \
+    WRAPPER(layer_##name, GW_CL_LAYER, name, type, result, __VA_ARGS__)                                                \
+    static uint64_t invoke_##name(gw_cl_function function, const uint64_t *arguments)                                  \
     {                                                                                                                  \
         TAKE_##result(((type(*)(EACH(TYPE, __VA_ARGS__)))function)(EACH(UNPACK, __VA_ARGS__)));                        \
     }
