@@ -1,0 +1,87 @@
+/* Estimates a command that was not timed from the nearest timed ones of its series. */
+#include "base/numbers.h"
+#include "model/timeline.h"
+
+enum { NEIGHBOURS = 7 };
+
+struct series {
+    GW_VECTOR(gw_id) samples;
+    uint32_t position; /* of the first sample after the command that was last asked about */
+    bool is_cached;
+    struct gw_estimate cached;
+};
+
+struct gw_estimator {
+    const struct gw_model *model;
+    struct gw_map positions;
+    GW_VECTOR(struct series) series;
+};
+
+/* Capture tells series apart by stack and queue. Where it has lost track of one, the kernel's others will do. */
+static uint32_t *find_series(struct gw_estimator *estimator, gw_id id, bool broadly)
+{
+    const struct gw_model *model = estimator->model;
+    const struct gw_command *command = &model->commands.items[id];
+    const uint64_t key[] = {command->size, broadly ? 0 : model->calls.items[command->call].stack + 1,
+                            broadly ? gw_command_device(model, id) : command->queue};
+    return gw_map_at(&estimator->positions, (uintptr_t)command->name, gw_hash(key, sizeof key, 0));
+}
+
+struct gw_estimator *gw_estimator_make(const struct gw_model *model)
+{
+    struct gw_estimator *estimator = gw_alloc(1, sizeof *estimator);
+    estimator->model = model;
+    GW_PUSH(estimator->series, (struct series){0});
+    GW_EACH_ID(id, model->commands) {
+        for (int broadly = 0; broadly < 2 && model->commands.items[id].timing == GW_TIMING_MEASURED; broadly++) {
+            uint32_t *position = find_series(estimator, id, broadly);
+            if (!*position)
+                *position = GW_PUSH(estimator->series, (struct series){0});
+            GW_PUSH(estimator->series.items[*position].samples, id);
+        }
+    }
+    return estimator;
+}
+
+static struct gw_estimate estimate_at(const struct gw_model *model, const struct series *series)
+{
+    int64_t durations[NEIGHBOURS], count = gw_min(series->samples.count, NEIGHBOURS);
+    /* More are taken from before than after: capture skipped the command on the strength of those. */
+    int64_t first = gw_clamp((int64_t)series->position - NEIGHBOURS / 2 - 1, 0, series->samples.count - count);
+    struct gw_estimate estimate = {0};
+    for (int64_t i = 0; i < count; i++) {
+        const struct gw_command *sample = &model->commands.items[series->samples.items[first + i]];
+        durations[i] = sample->end_ns - sample->start_ns;
+        if (first + i >= series->position)
+            estimate.later_ns = gw_max(estimate.later_ns, durations[i]);
+    }
+    estimate.typical_ns = gw_median(durations, count);
+    return estimate;
+}
+
+struct gw_estimate gw_estimate(struct gw_estimator *estimator, gw_id command)
+{
+    uint32_t position = *find_series(estimator, command, false);
+    position = position ? position : *find_series(estimator, command, true);
+    if (!position)
+        return (struct gw_estimate){-1, 0};
+    struct series *series = &estimator->series.items[position];
+    uint32_t was = series->position;
+    while (series->position < series->samples.count && series->samples.items[series->position] < command)
+        series->position++;
+    while (series->position && series->samples.items[series->position - 1] > command)
+        series->position--;
+    if (!series->is_cached || was != series->position)
+        series->cached = estimate_at(estimator->model, series);
+    series->is_cached = true;
+    return series->cached;
+}
+
+void gw_estimator_free(struct gw_estimator *estimator)
+{
+    GW_EACH(series, estimator->series)
+        free(series->samples.items);
+    free(estimator->series.items);
+    gw_map_free(&estimator->positions);
+    free(estimator);
+}

@@ -1,0 +1,46 @@
+#include "model/model.h"
+#include <inttypes.h>
+
+void gw_model_free(struct gw_model *model)
+{
+    if (!model)
+        return;
+    GW_EACH(reader, model->readers)
+        gw_reader_close(*reader);
+    void *const vectors[] = {
+        model->run.gaps.items,  model->modules.items, model->frames.items,    model->stacks.items,   model->sites.items,
+        model->processes.items, model->threads.items, model->functions.items, model->calls.items,    model->facts.items,
+        model->objects.items,   model->devices.items, model->queues.items,    model->commands.items, model->edges.items,
+        model->accesses.items,  model->readers.items};
+    for (size_t i = 0; i < GW_LENGTH(vectors); i++)
+        free(vectors[i]);
+    gw_names_free(&model->names);
+    gw_map_free(&model->handles);
+    free(model);
+}
+
+gw_id gw_object_at(const struct gw_model *model, gw_id process, char type, uint64_t handle, int64_t time_ns)
+{
+    gw_id id = gw_map_get(&model->handles, gw_pair(process, (uint8_t)type), handle);
+    while (id && model->calls.items[model->objects.items[id].made_by].end_ns > time_ns)
+        id = model->objects.items[id].previous;
+    return id;
+}
+
+struct gw_words gw_site_words(const struct gw_model *model, gw_id site)
+{
+    const struct gw_frame *frame = &model->sites.items[site].frame;
+    const char *module = model->modules.items[frame->module].path;
+    if (frame->file)
+        return gw_words("%s:%" PRIu32, gw_base_name(frame->file), frame->line);
+    if (frame->function && module)
+        return gw_words("%.80s in %s+%#" PRIx64, frame->function, gw_base_name(module), frame->offset);
+    return module ? gw_words("%s+%#" PRIx64, gw_base_name(module), frame->offset) : gw_words("an unknown place");
+}
+
+const char *gw_command_kind_name(enum gw_command_kind kind)
+{
+    static const char *const names[] = {"kernel", "batch",   "upload", "download", "copy",    "fill",       "map",
+                                        "unmap",  "migrate", "other",  "marker",   "barrier", "user event", "join"};
+    return names[kind];
+}

@@ -1,0 +1,37 @@
+/* Gathers the stacks of all streams while a trace loads, then gives them frames and sites. */
+#ifndef GW_MODEL_STACKS_H
+#define GW_MODEL_STACKS_H
+
+#include "model/arguments.h"
+
+/* A return address, with the frames that it stands for once they are known. */
+struct gw_place {
+    gw_id module;
+    uint64_t offset;
+    GW_VECTOR(struct gw_frame) frames; /* innermost first */
+};
+
+/* Starts zeroed. */
+struct gw_stacks {
+    GW_VECTOR(struct gw_place) places;
+    GW_VECTOR(uint32_t) stack_places; /* what a stack's frame range points into until gw_stacks_finish */
+    struct gw_map modules, place_positions, stacks;
+    struct gw_map local; /* (stream and type, the stream's own number) to the model's id */
+};
+
+/* These take the facts `module` and `stack`. `stream` is any number that tells streams apart. */
+void gw_stacks_add_module(struct gw_stacks *stacks, struct gw_model *model, uint32_t stream,
+                          const struct gw_arguments *fields);
+void gw_stacks_add_stack(struct gw_stacks *stacks, struct gw_model *model, uint32_t stream,
+                         const struct gw_arguments *fields);
+gw_id gw_stacks_find(const struct gw_stacks *stacks, uint32_t stream, uint64_t number);
+
+/* The module with this path and time, or 0. */
+gw_id gw_stacks_find_module(const struct gw_stacks *stacks, const char *path, uint64_t modified_ns);
+/* NULL if no stack runs through this address. */
+struct gw_place *gw_stacks_find_place(struct gw_stacks *stacks, gw_id module, uint64_t offset);
+
+/* Fills the model's frames and sites from the places, and frees `stacks`. */
+void gw_stacks_finish(struct gw_stacks *stacks, struct gw_model *model);
+
+#endif

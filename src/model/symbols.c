@@ -1,0 +1,159 @@
+#include "model/symbols.h"
+#include "model/sites.h"
+#include "trace/clock.h"
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <string.h>
+#include <sys/stat.h>
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+
+const char *gw_demangle(struct gw_names *names, const char *symbol)
+{
+    char *plain = symbol && strncmp(symbol, "_Z", 2) == 0 ? cplus_demangle_v3(symbol, DMGL_ANSI) : NULL;
+    const char *name = gw_name(names, plain ? plain : symbol);
+    free(plain);
+    return name;
+}
+
+/* Installed libraries are not searched for debug files: their lines are never a site, and reading them is slow. */
+static int find_no_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base, const char *file,
+                             const char *link, GElf_Word crc, char **found)
+{
+    (void)module, (void)data, (void)name, (void)base, (void)file, (void)link, (void)crc, (void)found;
+    return -1;
+}
+
+/* clang leaves out the table that libdw finds units by, so they are searched as well. */
+static Dwarf_Die *find_unit(Dwfl_Module *module, Dwarf_Addr address, Dwarf_Addr *bias)
+{
+    Dwarf_Die *unit = dwfl_module_addrdie(module, address, bias);
+    if (unit && dwarf_haspc(unit, address - *bias) > 0)
+        return unit;
+    for (unit = NULL; (unit = dwfl_module_nextcu(module, unit, bias));)
+        if (dwarf_haspc(unit, address - *bias) > 0)
+            break;
+    return unit;
+}
+
+static const char *source_path(struct gw_names *names, Dwarf_Die *unit, const char *file)
+{
+    Dwarf_Attribute attribute;
+    const char *directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+    if (!file)
+        return NULL;
+    char *joined = file[0] != '/' && directory ? gw_format("%s/%s", directory, file) : gw_format("%s", file);
+    char *real = strstr(joined, "./") ? realpath(joined, NULL) : NULL;
+    const char *path = gw_name(names, real ? real : joined);
+    free(real);
+    free(joined);
+    return path;
+}
+
+static const char *function_name(struct gw_names *names, Dwarf_Die *function)
+{
+    Dwarf_Attribute attribute;
+    const char *name = dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
+    return gw_demangle(names, name ? name : dwarf_formstring(dwarf_attr_integrate(function, DW_AT_name, &attribute)));
+}
+
+/* Moves the frame to where `inlined` was called from. */
+static void step_out(struct gw_names *names, Dwarf_Die *unit, Dwarf_Die *inlined, struct gw_frame *frame)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word file = 0, line = 0;
+    Dwarf_Files *files;
+    bool known = dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) == 0 &&
+                 dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line) == 0 && line &&
+                 dwarf_getsrcfiles(unit, &files, NULL) == 0;
+    frame->file = known ? source_path(names, unit, dwarf_filesrc(files, file, NULL, NULL)) : NULL;
+    frame->line = frame->file ? line : 0;
+}
+
+enum { MAX_SCOPES = 128 };
+
+/* Lists the scopes around an address, outermost first. A namespace or a class has no addresses of its own, and a
+ * lambda's code lies outside the function that declares it, so these are searched if no sibling holds the address. */
+static int find_scopes(Dwarf_Die *parent, Dwarf_Addr address, Dwarf_Die *scopes, int room)
+{
+    Dwarf_Die child;
+    if (room == 0)
+        return 0;
+    for (int end = dwarf_child(parent, &child); !end; end = dwarf_siblingof(&child, &child)) {
+        int tag = dwarf_tag(&child);
+        if ((tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+            dwarf_haspc(&child, address) > 0) {
+            scopes[0] = child;
+            return 1 + find_scopes(&child, address, scopes + 1, room - 1);
+        }
+    }
+    if (dwarf_tag(parent) != DW_TAG_compile_unit && dwarf_haspc(parent, address) > 0)
+        return 0;
+    for (int end = dwarf_child(parent, &child); !end; end = dwarf_siblingof(&child, &child)) {
+        int count = dwarf_haschildren(&child) > 0 ? find_scopes(&child, address, scopes, room - 1) : 0;
+        if (count)
+            return count;
+    }
+    return 0;
+}
+
+static void resolve_place(struct gw_names *names, Dwfl_Module *module, bool with_lines, struct gw_place *place)
+{
+    Dwarf_Addr address = place->offset - 1, bias = 0; /* inside the call instruction */
+    struct gw_frame frame = {.module = place->module, .offset = place->offset};
+    Dwarf_Die scopes[MAX_SCOPES], *unit = with_lines ? find_unit(module, address, &bias) : NULL;
+    Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, address - bias) : NULL;
+    int number = 0;
+    if (line && dwarf_lineno(line, &number) == 0 && number > 0) {
+        frame.file = source_path(names, unit, dwarf_linesrc(line, NULL, NULL));
+        frame.line = frame.file ? number : 0;
+    }
+    const char *function = NULL;
+    for (int at = unit ? find_scopes(unit, address - bias, scopes, MAX_SCOPES) : 0; at-- > 0 && !function;) {
+        if (dwarf_tag(&scopes[at]) == DW_TAG_subprogram)
+            function = function_name(names, &scopes[at]);
+        if (dwarf_tag(&scopes[at]) != DW_TAG_inlined_subroutine)
+            continue;
+        frame.function = function_name(names, &scopes[at]);
+        GW_PUSH(place->frames, frame);
+        step_out(names, unit, &scopes[at], &frame);
+    }
+    GElf_Off distance;
+    GElf_Sym symbol;
+    const char *nearest = function ? NULL : dwfl_module_addrinfo(module, address, &distance, &symbol, NULL, NULL, NULL);
+    frame.function = nearest && distance < symbol.st_size ? gw_demangle(names, nearest) : function;
+    GW_PUSH(place->frames, frame);
+}
+
+static bool is_as_it_ran(const struct gw_module *module)
+{
+    struct stat about;
+    return stat(module->path, &about) == 0 && S_ISREG(about.st_mode) && (uint64_t)about.st_size == module->size_bytes &&
+           (uint64_t)(about.st_mtim.tv_sec * GW_SECOND + about.st_mtim.tv_nsec) == module->modified_ns;
+}
+
+static void resolve_module(struct gw_stacks *stacks, struct gw_model *model, gw_id id)
+{
+    static const Dwfl_Callbacks of_user = {.find_debuginfo = dwfl_standard_find_debuginfo};
+    static const Dwfl_Callbacks of_system = {.find_debuginfo = find_no_debuginfo};
+    const char *path = model->modules.items[id].path;
+    bool is_system = gw_is_system_module(path);
+    Dwfl *session = dwfl_begin(is_system ? &of_system : &of_user);
+    Dwfl_Module *module = session ? dwfl_report_elf(session, path, path, -1, 0, true) : NULL;
+    if (module && dwfl_report_end(session, NULL, NULL) == 0)
+        GW_EACH(place, stacks->places)
+            if (place->module == id)
+                resolve_place(&model->names, module, !is_system, place);
+    dwfl_end(session);
+}
+
+void gw_symbols_resolve(struct gw_stacks *stacks, struct gw_model *model)
+{
+    unsetenv("DEBUGINFOD_URLS"); /* libdw would wait on the network, and tell a server what ran */
+    GW_EACH_ID(id, model->modules) {
+        struct gw_module *module = &model->modules.items[id];
+        module->changed = module->size_bytes && !is_as_it_ran(module);
+        if (module->size_bytes && !module->changed)
+            resolve_module(stacks, model, id);
+    }
+}

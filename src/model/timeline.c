@@ -1,0 +1,253 @@
+/* Commands that were not timed are laid end to end with their estimated durations. Each such run ends at an anchor: a
+ * measured command that follows it, or the return of a wait for it. A run that overshoots its anchor is squeezed, and
+ * one that falls far short of an anchor that was really held up is stretched, and marked as inferred. */
+#include "model/timeline.h"
+#include "base/numbers.h"
+#include "trace/clock.h"
+
+/* How much an anchor may be late without the run being to blame. A CPU device competes with other processes. */
+#define WAKE_UP_NS (300 * GW_US)
+#define CPU_WAKE_UP_NS (8 * GW_MS)
+#define LAUNCH_ALLOWANCE_NS (15 * GW_US)
+#define USUAL_GAP_NS (5 * GW_US)
+
+struct member {
+    gw_id id;
+    int64_t duration_ns;
+    double weight; /* its share of any time that the estimates do not explain */
+};
+
+struct placer {
+    struct gw_model *model;
+    struct gw_estimator *estimator;
+    int64_t *deadlines;
+    gw_id *waiters;   /* for each command, the first call to return from a wait for just that one */
+    gw_id *followers; /* for each command, the next on its in-order queue */
+    GW_VECTOR(struct member) run;
+};
+
+static void pass_back_deadlines(struct placer *placer)
+{
+    const struct gw_model *model = placer->model;
+    for (gw_id id = model->commands.count; id-- > 1;) {
+        const struct gw_command *command = &model->commands.items[id];
+        int64_t deadline_ns = command->timing == GW_TIMING_MEASURED ? command->start_ns : placer->deadlines[id];
+        for (uint32_t i = 0; i < command->edge_count; i++) {
+            gw_id from = model->edges.items[command->first_edge + i].from;
+            placer->deadlines[from] = gw_min(placer->deadlines[from], deadline_ns);
+        }
+    }
+}
+
+static void find_deadlines(struct placer *placer)
+{
+    const struct gw_model *model = placer->model;
+    for (gw_id id = 0; id < model->commands.count; id++) {
+        const struct gw_command *command = &model->commands.items[id];
+        placer->deadlines[id] = INT64_MAX;
+        if (command->previous && !model->queues.items[command->queue].out_of_order)
+            placer->followers[command->previous] = id;
+    }
+    GW_EACH_ID(id, model->calls) {
+        const struct gw_call *call = &model->calls.items[id];
+        if (!call->awaited || call->status || !(call->flags & (GW_CALL_BLOCKS | GW_CALL_SAW_DONE)) ||
+            (call->flags & GW_CALL_UNFINISHED) || call->end_ns >= placer->deadlines[call->awaited])
+            continue;
+        placer->deadlines[call->awaited] = call->end_ns;
+        placer->waiters[call->awaited] = id;
+    }
+    pass_back_deadlines(placer);
+}
+
+static int64_t ready_ns(const struct gw_model *model, const struct gw_command *command, gw_id except)
+{
+    int64_t time_ns = model->calls.items[command->call].begin_ns;
+    for (uint32_t i = 0; i < command->edge_count; i++) {
+        gw_id from = model->edges.items[command->first_edge + i].from;
+        if (from != except)
+            time_ns = gw_max(time_ns, model->commands.items[from].end_ns);
+    }
+    return time_ns;
+}
+
+static void place(struct placer *placer, gw_id id, int64_t gap_ns, int64_t duration_ns)
+{
+    const struct gw_model *model = placer->model;
+    struct gw_command *command = &model->commands.items[id];
+    int64_t limit_ns =
+        gw_max(gw_min(placer->deadlines[id], model->run.end_ns), model->calls.items[command->call].begin_ns);
+    command->start_ns = gw_min(ready_ns(model, command, 0) + (gw_command_is_work(command) ? gap_ns : 0), limit_ns);
+    command->end_ns = gw_min(command->start_ns + duration_ns, limit_ns);
+}
+
+/* Where the run would end if nothing held it up or cut it short. */
+static int64_t free_end_ns(const struct placer *placer)
+{
+    int64_t end_ns = 0;
+    GW_EACH(member, placer->run) {
+        const struct gw_command *command = &placer->model->commands.items[member->id];
+        end_ns = gw_max(end_ns, ready_ns(placer->model, command, command->previous));
+        if (member == placer->run.items)
+            end_ns = ready_ns(placer->model, command, 0);
+        end_ns = gw_min(end_ns + member->duration_ns, INT64_MAX / 2);
+    }
+    return end_ns;
+}
+
+/* Since when the anchor had nothing but this run to wait for, or INT64_MAX if it is not known to have waited. */
+static int64_t held_since_ns(const struct placer *placer, gw_id last)
+{
+    const struct gw_model *model = placer->model;
+    const struct gw_call *waiter = &model->calls.items[placer->waiters[last]];
+    const struct gw_command *follower = &model->commands.items[placer->followers[last]];
+    if (placer->waiters[last] && (waiter->flags & GW_CALL_BLOCKS) && waiter->end_ns == placer->deadlines[last])
+        return waiter->begin_ns;
+    if (follower->timing != GW_TIMING_MEASURED || (follower->flags & GW_COMMAND_FIRST_LAUNCH) ||
+        follower->start_ns != placer->deadlines[last])
+        return INT64_MAX;
+    return ready_ns(model, follower, last);
+}
+
+/* Whether another queue's measured command, which may have had the device to itself, ends about then. */
+static bool is_explained_by_others(const struct gw_model *model, gw_id last, int64_t from_ns, int64_t to_ns)
+{
+    enum { REACH = 256 };
+    const struct gw_command *own = &model->commands.items[last];
+    for (gw_id id = gw_max(1, (int64_t)last - REACH); id < model->commands.count && id < last + REACH; id++) {
+        const struct gw_command *other = &model->commands.items[id];
+        if (other->timing == GW_TIMING_MEASURED && other->queue != own->queue &&
+            gw_command_device(model, id) == gw_command_device(model, last) &&
+            gw_min(other->end_ns, to_ns) - gw_max(other->start_ns, from_ns) > (to_ns - from_ns) / 2)
+            return true;
+    }
+    return false;
+}
+
+/* With no sample of any of them, time can be given to the launches only if they are all one line's. */
+static bool weigh_unknown(struct placer *placer, int64_t excess_ns)
+{
+    const struct gw_model *model = placer->model;
+    gw_id first = 0;
+    double other_ns = 0;
+    GW_EACH(member, placer->run) {
+        const struct gw_command *command = &model->commands.items[member->id];
+        bool is_launch = gw_command_is_launch(command);
+        first = first || !is_launch ? first : member->id;
+        if (is_launch && (command->name != model->commands.items[first].name ||
+                          gw_command_site(model, member->id) != gw_command_site(model, first)))
+            return false;
+        other_ns += is_launch ? 0 : (double)command->size; /* at a slow 1 GB/s */
+        member->weight = is_launch;
+    }
+    return first && other_ns < (double)excess_ns / 10;
+}
+
+static bool stretch(struct placer *placer, int64_t excess_ns)
+{
+    bool any_unknown = false;
+    GW_EACH(member, placer->run) {
+        const struct gw_command *command = &placer->model->commands.items[member->id];
+        any_unknown |= gw_command_is_work(command) && command->timing == GW_TIMING_UNKNOWN;
+    }
+    if (any_unknown && !weigh_unknown(placer, excess_ns))
+        return false;
+    double total = 0;
+    GW_EACH(member, placer->run)
+        total += member->weight;
+    GW_EACH(member, placer->run) {
+        int64_t share_ns = total > 0 ? (int64_t)((double)excess_ns * member->weight / total) : 0;
+        if (share_ns > member->duration_ns / 4)
+            placer->model->commands.items[member->id].timing = GW_TIMING_INFERRED;
+        member->duration_ns += share_ns;
+    }
+    return total > 0;
+}
+
+static void settle_run(struct placer *placer, gw_id last)
+{
+    const struct gw_model *model = placer->model;
+    int64_t work_ns = 0, gap_ns = 0, end_ns = free_end_ns(placer), deadline_ns = placer->deadlines[last];
+    GW_EACH(member, placer->run)
+        work_ns = gw_min(work_ns + member->duration_ns, INT64_MAX / 8);
+    if (deadline_ns < end_ns && work_ns) {
+        double kept = 1 - (double)gw_min(end_ns - deadline_ns, work_ns) / (double)work_ns;
+        GW_EACH(member, placer->run)
+            member->duration_ns = (int64_t)((double)member->duration_ns * kept);
+    } else if (deadline_ns != INT64_MAX && deadline_ns > end_ns) {
+        int64_t since_ns = gw_max(end_ns, held_since_ns(placer, last));
+        int64_t allowance_ns =
+            (model->devices.items[gw_command_device(model, last)].is_cpu ? CPU_WAKE_UP_NS : WAKE_UP_NS) +
+            placer->run.count * LAUNCH_ALLOWANCE_NS + work_ns / 2;
+        gap_ns = gw_min((deadline_ns - end_ns) / (placer->run.count + 1), USUAL_GAP_NS);
+        if (deadline_ns - allowance_ns > since_ns && !is_explained_by_others(model, last, since_ns, deadline_ns))
+            stretch(placer, deadline_ns - end_ns - (placer->run.count + 1) * gap_ns);
+    }
+    GW_EACH(member, placer->run)
+        place(placer, member->id, gap_ns, member->duration_ns);
+}
+
+static struct member describe_member(struct placer *placer, gw_id id)
+{
+    struct gw_command *command = &placer->model->commands.items[id];
+    struct gw_estimate estimate = gw_command_is_work(command) && !(command->flags & GW_COMMAND_FAILED)
+                                      ? gw_estimate(placer->estimator, id)
+                                      : (struct gw_estimate){-1, 0};
+    if (estimate.typical_ns < 0)
+        return (struct member){id, 0, 0};
+    command->timing = GW_TIMING_ESTIMATED;
+    /* Timing resumes after a surprise, so the later samples show which series has grown. Transfers rarely do. */
+    double weight = (double)gw_max(estimate.typical_ns + 1, estimate.later_ns);
+    return (struct member){id, estimate.typical_ns, gw_command_is_launch(command) ? weight : weight / 1000};
+}
+
+static bool ends_run(const struct placer *placer, gw_id id)
+{
+    gw_id follower = placer->followers[id];
+    return !follower || placer->waiters[id] || placer->model->commands.items[follower].timing == GW_TIMING_MEASURED;
+}
+
+/* Gathers the commands from the last anchor up to `last`, whose `end_ns` hold their tentative places. */
+static void gather_run(struct placer *placer, gw_id last)
+{
+    const struct gw_model *model = placer->model;
+    gw_id first = last;
+    for (gw_id before; (before = model->commands.items[first].previous) && placer->followers[before] == first &&
+                       model->commands.items[before].timing != GW_TIMING_MEASURED && !ends_run(placer, before);)
+        first = before;
+    placer->run.count = 0;
+    for (gw_id id = first; id && id <= last; id = placer->followers[id])
+        GW_PUSH(placer->run, describe_member(placer, id));
+}
+
+void gw_timeline_place(struct gw_builder *builder)
+{
+    struct gw_model *model = builder->model;
+    struct placer placer = {.model = model,
+                            .deadlines = gw_alloc(model->commands.count, sizeof *placer.deadlines),
+                            .waiters = gw_alloc(model->commands.count, sizeof *placer.waiters),
+                            .followers = gw_alloc(model->commands.count, sizeof *placer.followers)};
+    find_deadlines(&placer);
+    gw_clocks_fit(builder, placer.deadlines);
+    pass_back_deadlines(&placer);
+    placer.estimator = gw_estimator_make(model);
+    GW_EACH_ID(id, model->commands) {
+        struct gw_command *command = &model->commands.items[id];
+        if (placer.deadlines[id] != INT64_MAX)
+            command->flags |= GW_COMMAND_FINISHED;
+        if (command->kind == GW_COMMAND_USER_EVENT) {
+            command->start_ns = model->calls.items[command->call].begin_ns;
+            command->end_ns = command->end_ns ? command->end_ns : gw_min(placer.deadlines[id], model->run.end_ns);
+            command->end_ns = gw_max(command->start_ns, command->end_ns);
+        } else if (command->timing != GW_TIMING_MEASURED && ends_run(&placer, id)) {
+            gather_run(&placer, id);
+            settle_run(&placer, id);
+        } else if (command->timing != GW_TIMING_MEASURED) {
+            place(&placer, id, 0, describe_member(&placer, id).duration_ns); /* another queue may depend on it */
+        }
+    }
+    gw_estimator_free(placer.estimator);
+    free(placer.run.items);
+    free(placer.deadlines);
+    free(placer.waiters);
+    free(placer.followers);
+}
