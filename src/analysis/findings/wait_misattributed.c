@@ -1,0 +1,57 @@
+#include "analysis/breakdown.h"
+#include "trace/clock.h"
+
+#define LEAST_WAIT_NS (100 * GW_US)
+
+static const struct gw_rule wait_misattributed;
+
+static void describe(struct gw_finding *finding, const struct gw_model *model, const struct gw_call_row *row)
+{
+    const struct gw_cause *top = row->causes.items;
+    struct gw_words site = gw_site_words(model, row->site), top_site = gw_site_words(model, top->site);
+    bool only_waits = gw_call_function(model, row->first_call)->kind == GW_FUNCTION_WAIT;
+    gw_string_add(&finding->message, "%s at %s is not slow: it was waiting.", row->name, site.text);
+    if (top->launch_ns < top->ns / 2)
+        gw_string_add(&finding->message, " The %s at %s returned after %s: a timer around %s measures only that.",
+                      top->count == 1 ? "enqueue" : "enqueues", top_site.text, gw_duration(top->launch_ns).text,
+                      top->count == 1 ? "it" : "them");
+    gw_string_add(&finding->fix, "To save this time, speed up %.60s or give the host other work meanwhile.", top->name);
+    if (!only_waits)
+        gw_string_add(&finding->fix, " To time this call alone, wait for the device just before starting the timer; "
+                                     "that wait is for measuring only.");
+    /* That a wait waits is less of a surprise than that a read does. */
+    finding->weight_ns = row->reason_ns[GW_REASON_WAITED] / (only_waits ? 4 : 1);
+    finding->count = row->count;
+    gw_breakdown(finding, model, row);
+}
+
+static void find(struct gw_analysis *analysis, struct gw_findings *findings)
+{
+    const struct gw_call_rows *rows = gw_call_rows(analysis);
+    int64_t all_waited_ns = 0;
+    GW_EACH(row, *rows)
+        all_waited_ns += row->reason_ns[GW_REASON_WAITED];
+    GW_EACH(row, *rows) {
+        int64_t waited_ns = row->reason_ns[GW_REASON_WAITED];
+        /* Compiling for a first launch is earlier work too, and must not hide the rest. */
+        if (waited_ns <=
+                (row->total_ns - row->reason_ns[GW_REASON_FIRST_LAUNCH] - row->reason_ns[GW_REASON_LAUNCH_GAP]) / 2 ||
+            waited_ns < LEAST_WAIT_NS || waited_ns < all_waited_ns / 100 || row->hidden_ns > waited_ns / 2)
+            continue;
+        struct gw_finding *finding = gw_finding_add(findings, analysis->model, &wait_misattributed, row->first_call);
+        if (finding)
+            describe(finding, analysis->model, row);
+    }
+}
+
+static const struct gw_rule wait_misattributed = {
+    "wait-misattributed",
+    GW_NOTE,
+    "A call's time is mostly earlier work",
+    "Enqueues return before their commands run. The commands' time then shows in the next call that has to wait for "
+    "them, such as a blocking read, a map or a finish, and a host timer bills it to that call.",
+    "Kernels were enqueued before the call, on its queue or on one that it depends on through an event.",
+    "Speed up the commands that the report names, not the call. To time the call alone, wait for the device just "
+    "before the timer starts, and take that wait out again afterwards.",
+    find};
+GW_REGISTER(gw_rule, wait_misattributed);

@@ -1,0 +1,221 @@
+#include "analysis/hidden.h"
+#include "analysis/activity.h"
+#include "base/numbers.h"
+#include "trace/clock.h"
+
+/* A shorter call ends near some command's end too often by chance. */
+#define SHORTEST_NS GW_MS
+#define SHORTEST_IF_KNOWN_NS (20 * GW_US)
+/* A CPU device's worker can keep the caller off its core for a few of the scheduler's slices. */
+#define SHORTEST_ON_CPU_NS (25 * GW_MS)
+#define CLOCK_ERROR_NS (30 * GW_US)
+#define WAKE_UP_NS (300 * GW_US)
+enum { SHALLOWEST_FULL_QUEUE = 128, QUICK_SAMPLES = 101 };
+
+/* How the calls of one function at one site behaved. */
+struct habit {
+    uint32_t matched, outlasted, idle;
+    int64_t idle_ns;
+};
+
+struct finder {
+    const struct gw_model *model;
+    const struct gw_activity *activity;
+    struct gw_hidden_waits *found;
+    struct gw_map positions;
+    GW_VECTOR(struct habit) habits;
+};
+
+static uint32_t habit_position(const struct finder *finder, gw_id call)
+{
+    return gw_map_get(&finder->positions, finder->model->calls.items[call].function, gw_call_site(finder->model, call));
+}
+
+/* The command that ends last of those that the queue had been given when the call began, or 0. */
+static gw_id drain_of(const struct finder *finder, gw_id queue, gw_id call)
+{
+    const struct gw_model *model = finder->model;
+    const struct gw_queue_activity *activity = &finder->activity->queues[queue];
+    if (!activity->commands.count)
+        return 0;
+    const struct gw_command *last = &model->commands.items[activity->latest.items[activity->latest.count - 1]];
+    if (last->end_ns <= model->calls.items[call].begin_ns ||
+        gw_call_process(model, last->call) != gw_call_process(model, call))
+        return 0;
+    uint32_t count = gw_enqueued_count(model, activity, call);
+    gw_id id = count ? activity->latest.items[count - 1] : 0;
+    const struct gw_command *command = &model->commands.items[id];
+    return command->timing != GW_TIMING_UNKNOWN && command->end_ns > model->calls.items[call].begin_ns ? id : 0;
+}
+
+static bool ends_with(const struct gw_model *model, const struct gw_call *call, gw_id command, int64_t slack_ns)
+{
+    int64_t late_ns = call->end_ns - model->commands.items[command].end_ns;
+    bool on_cpu = model->devices.items[gw_command_device(model, command)].is_cpu;
+    return late_ns >= -CLOCK_ERROR_NS && late_ns <= slack_ns &&
+           (!on_cpu || call->end_ns - call->begin_ns >= SHORTEST_ON_CPU_NS);
+}
+
+static void find_drains(struct finder *finder, gw_id id)
+{
+    const struct gw_model *model = finder->model;
+    const struct gw_call *call = &model->calls.items[id];
+    const struct gw_function *function = gw_call_function(model, id);
+    const struct gw_command *awaited = &model->commands.items[call->awaited];
+    bool blocks = call->flags & GW_CALL_BLOCKS, matched = function->known_to_block;
+    int64_t unexplained_ns = call->end_ns - gw_max(call->begin_ns, blocks ? awaited->end_ns : 0);
+    if (unexplained_ns < (function->known_to_block ? SHORTEST_IF_KNOWN_NS : SHORTEST_NS) ||
+        (call->flags & GW_CALL_UNFINISHED) ||
+        (!function->known_to_block && (function->kind == GW_FUNCTION_BUILD || function->kind == GW_FUNCTION_START)))
+        return;
+    uint32_t first = finder->found->count;
+    GW_EACH_ID(queue, model->queues) {
+        /* Some drivers finish a whole out-of-order queue for one blocking command. */
+        gw_id drain = !blocks || function->known_to_block || queue == awaited->queue ? drain_of(finder, queue, id) : 0;
+        if (!drain || drain == call->awaited || model->commands.items[drain].end_ns > call->end_ns + CLOCK_ERROR_NS)
+            continue;
+        matched = matched || ends_with(model, call, drain, gw_max(WAKE_UP_NS, unexplained_ns / 5));
+        GW_PUSH(*finder->found, (struct gw_hidden_wait){id, drain, GW_HIDDEN_DRAIN});
+    }
+    if (!matched)
+        finder->found->count = first;
+    if (finder->found->count == first)
+        return;
+    uint32_t *position = gw_map_at(&finder->positions, call->function, gw_call_site(model, id));
+    if (!*position)
+        *position = GW_PUSH(finder->habits, (struct habit){0});
+    finder->habits.items[*position].matched++;
+}
+
+static void learn_habits(struct finder *finder)
+{
+    const struct gw_model *model = finder->model;
+    GW_EACH_ID(id, model->calls) {
+        const struct gw_call *call = &model->calls.items[id];
+        uint32_t position = habit_position(finder, id);
+        if (!position || gw_hidden_waits_of(finder->found, id).count)
+            continue;
+        int64_t drained_ns = 0;
+        GW_EACH_ID(queue, model->queues)
+            drained_ns = gw_max(drained_ns, model->commands.items[drain_of(finder, queue, id)].end_ns);
+        struct habit *habit = &finder->habits.items[position];
+        habit->outlasted += drained_ns > call->end_ns + WAKE_UP_NS;
+        habit->idle += !drained_ns;
+        habit->idle_ns += drained_ns ? 0 : call->end_ns - call->begin_ns;
+    }
+}
+
+/* A match is chance if the same line usually returns while work runs, or is as slow with nothing outstanding. */
+static bool is_credible(const struct finder *finder, gw_id id)
+{
+    const struct gw_model *model = finder->model;
+    const struct gw_call *call = &model->calls.items[id];
+    const struct habit *habit = &finder->habits.items[habit_position(finder, id)];
+    int64_t duration_ns = call->end_ns - call->begin_ns;
+    if (gw_call_function(model, id)->known_to_block && habit->outlasted == 0)
+        return true;
+    if (habit->idle && habit->idle_ns / habit->idle > duration_ns / 2)
+        return false;
+    struct gw_hidden_waits waits = gw_hidden_waits_of(finder->found, id);
+    GW_EACH(wait, waits)
+        if (duration_ns >= SHORTEST_ON_CPU_NS && ends_with(model, call, wait->command, duration_ns / 50))
+            return true;
+    return habit->matched > habit->outlasted;
+}
+
+static void drop_coincidences(struct finder *finder)
+{
+    struct gw_hidden_waits kept = {0};
+    learn_habits(finder);
+    GW_EACH(wait, *finder->found)
+        if (is_credible(finder, wait->call))
+            GW_PUSH(kept, *wait);
+    free(finder->found->items);
+    *finder->found = kept;
+}
+
+static uint32_t backlog_at(const struct gw_model *model, const struct gw_queue_activity *queue, uint32_t position)
+{
+    int64_t time_ns = model->calls.items[model->commands.items[queue->commands.items[position]].call].begin_ns;
+    return position - gw_min(position, gw_ended_count(model, queue, time_ns));
+}
+
+/* An enqueue onto a queue at its deepest that takes far longer than one onto a short queue. */
+static void find_full_queue(const struct finder *finder, const struct gw_queue_activity *queue,
+                            struct gw_hidden_waits *found)
+{
+    const struct gw_model *model = finder->model;
+    int64_t quick[QUICK_SAMPLES];
+    uint32_t deepest = 0, quick_count = 0;
+    for (uint32_t at = 0; at < queue->commands.count; at++) {
+        const struct gw_call *call = &model->calls.items[model->commands.items[queue->commands.items[at]].call];
+        uint32_t backlog = backlog_at(model, queue, at);
+        deepest = gw_max(deepest, backlog);
+        if (backlog && backlog < SHALLOWEST_FULL_QUEUE && quick_count < QUICK_SAMPLES &&
+            !(call->flags & GW_CALL_BLOCKS))
+            quick[quick_count++] = call->end_ns - call->begin_ns;
+    }
+    int64_t slow_ns = 3 * gw_median(quick, quick_count) + 2 * GW_US;
+    for (uint32_t at = 0; deepest >= SHALLOWEST_FULL_QUEUE && at < queue->commands.count; at++) {
+        const struct gw_command *command = &model->commands.items[queue->commands.items[at]];
+        const struct gw_call *call = &model->calls.items[command->call];
+        if (call->end_ns - call->begin_ns < slow_ns || (call->flags & (GW_CALL_BLOCKS | GW_CALL_UNFINISHED)) ||
+            (command->flags & GW_COMMAND_FIRST_LAUNCH) || backlog_at(model, queue, at) < deepest - deepest / 4 ||
+            gw_hidden_waits_of(finder->found, command->call).count)
+            continue;
+        uint32_t running = gw_min(gw_ended_count(model, queue, call->end_ns), at - 1);
+        if (running > gw_ended_count(model, queue, call->begin_ns))
+            GW_PUSH(*found,
+                    (struct gw_hidden_wait){command->call, queue->commands.items[running], GW_HIDDEN_FULL_QUEUE});
+    }
+}
+
+static int by_call(const void *left, const void *right)
+{
+    const struct gw_hidden_wait *a = left, *b = right;
+    return a->call != b->call ? gw_compare(a->call, b->call) : gw_compare(a->command, b->command);
+}
+
+static void *make(struct gw_analysis *analysis)
+{
+    const struct gw_model *model = analysis->model;
+    struct finder finder = {
+        .model = model, .activity = gw_activity(analysis), .found = gw_alloc(1, sizeof *finder.found)};
+    struct gw_hidden_waits full = {0};
+    GW_PUSH(finder.habits, (struct habit){0});
+    GW_EACH_ID(id, model->calls)
+        find_drains(&finder, id);
+    if (finder.found->count)
+        drop_coincidences(&finder);
+    GW_EACH_ID(id, model->queues) /* a CPU driver's queue is a list, which has no limit */
+        if (!model->devices.items[model->queues.items[id].device].is_cpu)
+            find_full_queue(&finder, &finder.activity->queues[id], &full);
+    GW_EACH(wait, full)
+        GW_PUSH(*finder.found, *wait);
+    GW_SORT(*finder.found, by_call);
+    free(full.items);
+    free(finder.habits.items);
+    gw_map_free(&finder.positions);
+    return finder.found;
+}
+
+static void release(void *result)
+{
+    free(((struct gw_hidden_waits *)result)->items);
+    free(result);
+}
+
+const struct gw_hidden_waits *gw_hidden_waits(struct gw_analysis *analysis)
+{
+    static const struct gw_part part = {make, release};
+    return gw_analysis_get(analysis, &part);
+}
+
+struct gw_hidden_waits gw_hidden_waits_of(const struct gw_hidden_waits *all, gw_id call)
+{
+    uint32_t first = 0, count = 0;
+    GW_COUNT_LEADING(first, all->count, at, all->items[at].call < call);
+    while (first + count < all->count && all->items[first + count].call == call)
+        count++;
+    return (struct gw_hidden_waits){count ? all->items + first : NULL, count, 0};
+}
