@@ -5,8 +5,34 @@ function(gpuwhy_sanitize target)
   endif()
 endfunction()
 
-foreach(folder trace capture base model analysis report devices cli)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+add_subdirectory(trace)
+add_subdirectory(capture)
+add_subdirectory(devices)
+
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+
+# An object library, because the linker would drop from an archive the files that only register themselves.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS base/*.c model/*.c analysis/*.c report/*.c)
+add_library(gpuwhy_core OBJECT ${sources})
+target_include_directories(gpuwhy_core SYSTEM PUBLIC ${OpenCL_INCLUDE_DIRS})
+target_compile_definitions(gpuwhy_core PUBLIC CL_TARGET_OPENCL_VERSION=300 GPUWHY_VERSION="${PROJECT_VERSION}"
+                           GPUWHY_HAS_CUDA=$<BOOL:${GPUWHY_HAS_CUDA}>)
+target_link_libraries(gpuwhy_core PUBLIC gpuwhy_trace gpuwhy_devices PkgConfig::LIBDW PkgConfig::JANSSON
+                      ${IBERTY_LIBRARY} m)
+
+file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(gpuwhy ${sources})
+file(RELATIVE_PATH library_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+target_compile_definitions(gpuwhy PRIVATE GPUWHY_LIBRARY_FROM_BIN="${library_from_bin}")
+target_link_libraries(gpuwhy PRIVATE gpuwhy_core)
+# Lets a build be copied, with the libraries that another machine lacks, to run there.
+set_target_properties(gpuwhy PROPERTIES BUILD_RPATH "$ORIGIN/../lib")
+add_dependencies(gpuwhy gpuwhy_capture)
+
+# A folder that needs more, such as a library or an embedded file, says so in its own CMakeLists.txt.
+file(GLOB_RECURSE extras CONFIGURE_DEPENDS model/CMakeLists.txt analysis/CMakeLists.txt report/CMakeLists.txt)
+foreach(extra ${extras})
+  include(${extra})
 endforeach()

@@ -1,0 +1,8 @@
+/* The processes that descend from this one, also those that left its process group. */
+#ifndef GW_CLI_DESCENDANTS_H
+#define GW_CLI_DESCENDANTS_H
+
+/* Returns how many live ones there were. Signal 0 only counts them. */
+unsigned gw_signal_descendants(int signal);
+
+#endif

@@ -1,0 +1,49 @@
+/* Picks the subcommand. Anything else is a program to run. */
+#include "cli/cli.h"
+#include <stdio.h>
+#include <string.h>
+
+GW_DECLARE_LIST(gw_subcommand);
+
+enum { LAST_ORDER = 9 };
+
+static const struct gw_subcommand *find(const char *name)
+{
+    GW_EACH_REGISTERED(subcommand, gw_subcommand)
+        if (strcmp((*subcommand)->name, name) == 0)
+            return *subcommand;
+    return NULL;
+}
+
+static void print_help(FILE *out)
+{
+    fputs("gpuwhy runs an OpenCL or CUDA program and says why a call was slow, why it failed and why it hangs.\n\n",
+          out);
+    for (int order = 0; order <= LAST_ORDER; order++)
+        GW_EACH_REGISTERED(subcommand, gw_subcommand)
+            if ((*subcommand)->order == order)
+                fprintf(out, "  gpuwhy %s\n      %s\n", (*subcommand)->usage, (*subcommand)->summary);
+    fputs("\n`gpuwhy SUBCOMMAND --help` lists its options.\n", out);
+}
+
+int main(int count, char **arguments)
+{
+    if (count < 2) {
+        print_help(stderr);
+        return GW_EXIT_FAILURE;
+    }
+    if (strcmp(arguments[1], "--help") == 0 || strcmp(arguments[1], "-h") == 0 || strcmp(arguments[1], "help") == 0) {
+        print_help(stdout);
+        return 0;
+    }
+    if (strcmp(arguments[1], "--version") == 0) {
+        printf("gpuwhy " GPUWHY_VERSION " (OpenCL%s)\n",
+               GPUWHY_HAS_CUDA ? " and CUDA" : "; built without CUDA support");
+        return 0;
+    }
+    const struct gw_subcommand *subcommand = find(arguments[1]);
+    if (subcommand)
+        return subcommand->main(count - 1, arguments + 1);
+    subcommand = find("run");
+    return subcommand ? subcommand->main(count, arguments) : GW_EXIT_FAILURE;
+}

@@ -1,0 +1,172 @@
+#include "cli/cli.h"
+#include "cli/environment.h"
+#include "cli/folder.h"
+#include "cli/supervise.h"
+#include "cli/values.h"
+#include "report/report.h"
+#include "trace/clock.h"
+#include "trace/control.h"
+#include <errno.h>
+#include <unistd.h>
+
+enum { EXIT_FINDINGS = 1, EXIT_SIGNAL_BASE = 128 };
+
+static const struct gw_subcommand run;
+
+struct settings {
+    const char *folder;
+    uint32_t options;
+    uint64_t max_size_bytes;
+    enum gw_severity fail_on; /* GW_SEVERITY_COUNT for never */
+    struct gw_supervision supervision;
+};
+
+static bool parse(int count, char **arguments, struct settings *settings)
+{
+    enum { HANG_AFTER = 256, TIMEOUT, MAX_SIZE, FAIL_ON };
+    static const struct option options[] = {{"output", required_argument, NULL, 'o'},
+                                            {"exact", no_argument, NULL, GW_OPTION_EXACT},
+                                            {"check", no_argument, NULL, GW_OPTION_CHECK},
+                                            {"serialize", no_argument, NULL, GW_OPTION_SERIALIZE},
+                                            {"hang-after", required_argument, NULL, HANG_AFTER},
+                                            {"timeout", required_argument, NULL, TIMEOUT},
+                                            {"max-size", required_argument, NULL, MAX_SIZE},
+                                            {"fail-on", required_argument, NULL, FAIL_ON},
+                                            {0}};
+    bool sound = true;
+    for (int option; sound && (option = gw_next_option(&run, count, arguments, "+o:", options)) != -1;) {
+        if (option == 'o')
+            settings->folder = optarg;
+        else if (option == HANG_AFTER)
+            sound = gw_parse_seconds("--hang-after", optarg, &settings->supervision.hang_after_ns);
+        else if (option == TIMEOUT)
+            sound = gw_parse_seconds("--timeout", optarg, &settings->supervision.timeout_ns);
+        else if (option == MAX_SIZE)
+            sound = gw_parse_size("--max-size", optarg, &settings->max_size_bytes);
+        else if (option == FAIL_ON)
+            sound = gw_parse_severity("--fail-on", optarg, &settings->fail_on);
+        else
+            settings->options |= (uint32_t)option;
+    }
+    settings->supervision.command = arguments + optind;
+    return sound && (optind < count || !gw_fail("no program to run: gpuwhy %s", run.usage));
+}
+
+static int fail_to_run(const char *program, int error)
+{
+    bool is_here = error == ENOENT && !strchr(program, '/') && access(program, X_OK) == 0;
+    gw_fail("cannot run %s: %s%s", program, strerror(error),
+            is_here ? ". Put ./ before a program in this folder." : "");
+    return error == ENOENT ? GW_EXIT_NOT_FOUND : GW_EXIT_CANNOT_RUN;
+}
+
+static void record_start(struct gw_writer *stream, char **command)
+{
+    static struct gw_schema schema = {GW_API_NONE, "run", "command:s directory:s version:s", 0};
+    struct gw_string line = {0};
+    char *directory = getcwd(NULL, 0);
+    for (char **word = command; *word; word++)
+        gw_string_add(&line, "%s%s", word == command ? "" : " ", *word);
+    gw_writer_fact(stream, &schema, gw_now_ns(),
+                   (struct gw_value[]){gw_text(line.text), gw_text(directory), gw_text(GPUWHY_VERSION)});
+    free(directory);
+    free(line.text);
+}
+
+static struct gw_outcome record(struct settings *settings, const struct gw_folder *folder, struct gw_control *control)
+{
+    static struct gw_schema schema = {GW_API_NONE, "end", "ending:u code:u", 0};
+    char *path = gw_format("%s/" GW_RUN_STREAM, folder->path);
+    struct gw_writer *stream = gw_writer_open(path, NULL);
+    free(path);
+    if (!stream)
+        gw_out_of_memory();
+    settings->supervision.folder = folder->path;
+    settings->supervision.stream = stream;
+    record_start(stream, settings->supervision.command);
+    struct gw_outcome outcome = gw_supervise(&settings->supervision);
+    gw_writer_fact(stream, &schema, outcome.end_ns,
+                   (struct gw_value[]){gw_number(outcome.ending), gw_number(outcome.code)});
+    int error = gw_writer_close(stream);
+    if (error)
+        gw_control_stop(control, GW_STOP_CANNOT_WRITE, error);
+    return outcome;
+}
+
+/* Returns whether --fail-on applies. A trace that cannot be read fails it, too. */
+static bool report(const struct settings *settings, const struct gw_folder *folder)
+{
+    char *error;
+    struct gw_model *model = gw_model_load(folder->path, GW_LOAD_STORE_SITES, &error);
+    if (!model) {
+        gw_fail("there is no report: %s", error);
+        free(error);
+        return settings->fail_on != GW_SEVERITY_COUNT;
+    }
+    static char buffer[BUFSIZ];
+    struct gw_analysis analysis = {.model = model};
+    struct gw_page page = gw_page_open(stderr);
+    setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
+    gw_page_print(&page, GW_PLAIN, "\n");
+    free(gw_report_format_find("text")->write(&analysis, stderr));
+    gw_page_print(&page, GW_FAINT, "\nThe trace is in %s; `gpuwhy report` reads it.\n", folder->shown);
+    fflush(stderr);
+    const struct gw_findings *findings = gw_findings(&analysis);
+    bool fails = settings->fail_on != GW_SEVERITY_COUNT && findings->all.count &&
+                 findings->all.items[0]->severity <= settings->fail_on;
+    gw_analysis_free(&analysis);
+    gw_model_free(model);
+    return fails;
+}
+
+static int run_in(struct settings *settings, const struct gw_folder *folder, const char *library)
+{
+    struct gw_control *control = gw_control_create(folder->path, settings->options, settings->max_size_bytes);
+    if (!control)
+        return gw_fail("cannot write a trace in %s: %s", folder->shown, strerror(errno));
+    gw_environment_attach(library, folder->path);
+    struct gw_outcome outcome = record(settings, folder, control);
+    if (outcome.ending == GW_ENDING_UNKNOWN)
+        return fail_to_run(settings->supervision.command[0], outcome.code);
+    bool fails = report(settings, folder);
+    if (outcome.ending == GW_ENDING_EXIT)
+        return outcome.code ? outcome.code : fails ? EXIT_FINDINGS : 0;
+    return outcome.ending == GW_ENDING_SIGNAL ? EXIT_SIGNAL_BASE + outcome.code : GW_EXIT_TIMEOUT;
+}
+
+static int run_main(int count, char **arguments)
+{
+    struct settings settings = {.fail_on = GW_SEVERITY_COUNT, .supervision.hang_after_ns = 10 * GW_SECOND};
+    if (!parse(count, arguments, &settings))
+        return GW_EXIT_FAILURE;
+    /* Checked first, so that a typing mistake does not cost the previous trace. */
+    int missing = gw_check_program(settings.supervision.command[0]);
+    if (missing)
+        return fail_to_run(settings.supervision.command[0], missing);
+    char *library = gw_find_capture_library();
+    if (!library)
+        return gw_fail("lib/gpuwhy/libgpuwhy-capture.so is not beside this program's folder: install gpuwhy again");
+    struct gw_folder folder;
+    char *error = gw_folder_prepare(&folder, settings.folder);
+    int code = error ? gw_fail("%s", error) : run_in(&settings, &folder, library);
+    gw_folder_close(&folder);
+    free(error);
+    free(library);
+    return code;
+}
+
+static const struct gw_subcommand run = {
+    "run",
+    1,
+    "[run] [OPTION...] [--] PROGRAM [ARGUMENT...]",
+    "Run a program, and explain its GPU calls on stderr.",
+    "  -o DIR                keep the trace in DIR (default: " GW_DEFAULT_FOLDER ")\n"
+    "  --exact               time every command, not a sample of the short ones\n"
+    "  --check               also look for ordering bugs that happen to work\n"
+    "  --serialize           wait after each command, to name the one that faults\n"
+    "  --hang-after SECONDS  diagnose a hang after so long without progress (default: 10)\n"
+    "  --timeout SECONDS     then end the program and its children, and exit with 124\n"
+    "  --max-size SIZE       stop recording when the trace reaches SIZE, such as 500M\n"
+    "  --fail-on SEVERITY    exit with 1 on a finding that bad or worse: error, warning, advice or note\n",
+    run_main};
+GW_REGISTER(gw_subcommand, run);

@@ -1,0 +1,179 @@
+#include "report/json.h"
+#include "analysis/findings.h"
+#include "analysis/summary.h"
+#include "analysis/waits.h"
+#include "report/report.h"
+
+enum { SCHEMA = 1 };
+
+#define NUMBER(value) ((json_int_t)(value))
+
+json_t *gw_json_text(const char *text)
+{
+    char *printable = text ? gw_printable(text) : NULL;
+    json_t *value = printable ? json_string(printable) : json_null();
+    free(printable);
+    return value;
+}
+
+static json_t *frame_json(const struct gw_model *model, const struct gw_frame *frame)
+{
+    return json_pack("{so so so so so}", "file", gw_json_text(frame->file), "line",
+                     frame->line ? json_integer(frame->line) : json_null(), "function", gw_json_text(frame->function),
+                     "module", gw_json_text(model->modules.items[frame->module].path), "offset",
+                     frame->offset ? json_integer(NUMBER(frame->offset)) : json_null());
+}
+
+json_t *gw_json_site(const struct gw_model *model, gw_id site)
+{
+    return frame_json(model, &model->sites.items[site].frame);
+}
+
+json_t *gw_json_stack(const struct gw_model *model, gw_id stack)
+{
+    const struct gw_stack *of = &model->stacks.items[stack];
+    json_t *frames = json_array();
+    for (uint32_t i = 0; i < of->frame_count; i++)
+        json_array_append_new(frames, frame_json(model, &model->frames.items[of->first_frame + i]));
+    return frames;
+}
+
+static json_t *run_json(const struct gw_run *run, const struct gw_summary *summary)
+{
+    static const char *const endings[] = {"unknown", "exit", "signal", "timeout"};
+    json_t *gaps = json_array();
+    GW_EACH(gap, run->gaps)
+        json_array_append_new(gaps, gw_json_text(*gap));
+    return json_pack("{sI sI sI sI sI sI sb so so ss si sb}", "wall_ns", NUMBER(summary->wall_ns), "calls",
+                     NUMBER(summary->call_count), "commands", NUMBER(summary->command_count), "estimated_commands",
+                     NUMBER(summary->estimated_count), "untimed_commands", NUMBER(summary->untimed_count),
+                     "lost_records", NUMBER(run->lost_records & INT64_MAX), "complete", summary->complete, "missing",
+                     gaps, "command", gw_json_text(run->command), "ending", endings[run->ending], "ending_code",
+                     run->ending_code, "exact", (run->options & GW_OPTION_EXACT) != 0);
+}
+
+static json_t *call_json(const struct gw_model *model, const struct gw_call_row *row)
+{
+    return json_pack("{so so sI sI sI}", "call", gw_json_text(row->name), "site", gw_json_site(model, row->site),
+                     "count", NUMBER(row->count), "total_ns", NUMBER(row->total_ns), "first_ns", NUMBER(row->first_ns));
+}
+
+static json_t *wait_json(const struct gw_model *model, const struct gw_call_row *row)
+{
+    json_t *wait = call_json(model, row), *causes = json_array(), *other = json_object();
+    GW_EACH(cause, row->causes)
+        json_array_append_new(causes, json_pack("{so so sI sI sb sb}", "name", gw_json_text(cause->name), "site",
+                                                gw_json_site(model, cause->site), "count", NUMBER(cause->count), "ns",
+                                                NUMBER(cause->ns), "inferred",
+                                                gw_is_notable_part(cause->inferred_ns, cause->ns), "estimated",
+                                                gw_is_notable_part(cause->estimated_ns, cause->ns)));
+    for (enum gw_reason reason = GW_REASON_DRIVER; reason < GW_REASON_COUNT; reason++)
+        if (row->reason_ns[reason])
+            json_object_set_new(other, gw_reason_id(reason), json_integer(row->reason_ns[reason]));
+    json_object_update_new(wait, json_pack("{sI sI sI so so so}", "waited_ns", NUMBER(row->reason_ns[GW_REASON_WAITED]),
+                                           "own_ns", NUMBER(row->reason_ns[GW_REASON_OWN]), "other_ns",
+                                           NUMBER(gw_row_other_ns(row)), "other", other, "waited_for", causes, "stack",
+                                           gw_json_stack(model, model->calls.items[row->first_call].stack)));
+    return wait;
+}
+
+static json_t *work_json(const struct gw_model *model, const struct gw_work *work, const char *name_key)
+{
+    return json_pack("{so so sI sI sI sI sI sI}", name_key, gw_json_text(work->name), "site",
+                     gw_json_site(model, work->site), "count", NUMBER(work->count), "device_ns",
+                     NUMBER(work->device_ns), "first_ns", NUMBER(work->first_ns), "launch_ns", NUMBER(work->launch_ns),
+                     "estimated_count", NUMBER(work->estimated_count), "untimed_count", NUMBER(work->untimed_count));
+}
+
+static json_t *finding_json(const struct gw_model *model, const struct gw_finding *finding)
+{
+    json_t *related = json_array();
+    GW_EACH(each, finding->related)
+        json_array_append_new(related, json_pack("{so so}", "role", gw_json_text(each->role), "site",
+                                                 gw_json_site(model, model->stacks.items[each->stack].site)));
+    return json_pack("{ss ss so so so so so so sI so}", "id", finding->rule->id, "severity",
+                     gw_severity_name(finding->severity), "site", gw_json_site(model, finding->site), "message",
+                     gw_json_text(finding->message.text), "detail", gw_json_text(finding->detail.text), "fix",
+                     gw_json_text(finding->fix.text), "related", related, "gain_ns",
+                     finding->gain_ns < 0 ? json_null() : json_integer(finding->gain_ns), "count",
+                     NUMBER(finding->count), "stack", gw_json_stack(model, finding->stack));
+}
+
+static json_t *device_json(const struct gw_model *model, const struct gw_device_load *load)
+{
+    const struct gw_device *device = &model->devices.items[load->device];
+    return json_pack("{so sI sI sI sI sI sI sb sb}", "name", gw_json_text(device->name), "pid",
+                     NUMBER(model->processes.items[device->process].pid), "commands", NUMBER(load->command_count),
+                     "busy_ns", NUMBER(load->busy_ns), "span_ns", NUMBER(load->span_ns), "kernel_ns",
+                     NUMBER(load->kernel_ns), "transfer_ns", NUMBER(load->transfer_ns), "zero_copy", device->zero_copy,
+                     "fake_timestamps", device->fake_timestamps);
+}
+
+static json_t *add_list(json_t *report, const char *key)
+{
+    json_t *list = json_array();
+    json_object_set_new(report, key, list);
+    return list;
+}
+
+static void add_work(json_t *report, const struct gw_model *model, const struct gw_summary *summary)
+{
+    json_t *kernels = add_list(report, "kernels"), *transfers = add_list(report, "transfers"),
+           *lines = add_list(report, "work");
+    GW_EACH(work, summary->kernels)
+        json_array_append_new(kernels, work_json(model, work, "name"));
+    GW_EACH(work, summary->lines) {
+        json_t *line = work_json(model, work, "name");
+        json_object_update_new(
+            line, json_pack("{ss sI}", "kind", gw_command_kind_name(work->kind), "waited_ns", NUMBER(work->waited_ns)));
+        json_array_append_new(lines, line);
+        if (!work->count || !gw_command_is_transfer(&model->commands.items[work->first_command]))
+            continue;
+        json_t *transfer = work_json(model, work, "direction");
+        json_object_set_new(transfer, "bytes", json_integer(NUMBER(work->size_bytes & INT64_MAX)));
+        json_array_append_new(transfers, transfer);
+    }
+}
+
+json_t *gw_json_report(struct gw_analysis *analysis)
+{
+    static const char *const purposes[GW_PURPOSE_COUNT] = {"start_ns",   "build_ns", "first_launch_ns", "allocate_ns",
+                                                           "release_ns", "wait_ns",  "other_ns"};
+    const struct gw_model *model = analysis->model;
+    const struct gw_summary *summary = gw_summary(analysis);
+    const struct gw_call_rows *rows = gw_call_rows(analysis);
+    const struct gw_findings *all = gw_findings(analysis);
+    json_t *report = json_pack("{si so}", "schema", SCHEMA, "run", run_json(&model->run, summary)),
+           *host = json_object();
+    json_t *findings = add_list(report, "findings"), *waits = add_list(report, "waits");
+    GW_EACH(finding, all->all)
+        json_array_append_new(findings, finding_json(model, *finding));
+    add_work(report, model, summary);
+    json_t *calls = add_list(report, "calls"), *devices = add_list(report, "devices");
+    GW_EACH(row, *rows) {
+        json_array_append_new(calls, call_json(model, row));
+        if (row->waits)
+            json_array_append_new(waits, wait_json(model, row));
+    }
+    GW_EACH(load, summary->devices)
+        json_array_append_new(devices, device_json(model, load));
+    for (enum gw_purpose purpose = 0; purpose < GW_PURPOSE_COUNT; purpose++)
+        json_object_set_new(host, purposes[purpose], json_integer(summary->purpose_ns[purpose]));
+    json_object_set_new(report, "host", host);
+    for (const struct gw_section *section = NULL; (section = gw_section_next(section));)
+        if (section->json)
+            section->json(analysis, report);
+    return report;
+}
+
+static char *write_json(struct gw_analysis *analysis, FILE *out)
+{
+    json_t *report = gw_json_report(analysis);
+    json_dumpf(report, out, JSON_INDENT(1));
+    fputc('\n', out);
+    json_decref(report);
+    return NULL;
+}
+
+static const struct gw_report_format json = {"json", write_json};
+GW_REGISTER(gw_report_format, json);

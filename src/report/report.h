@@ -1,0 +1,32 @@
+/* The formats of a report, and the sections that add to the text and JSON ones. Nothing here computes anything. */
+#ifndef GW_REPORT_REPORT_H
+#define GW_REPORT_REPORT_H
+
+#include "analysis/analysis.h"
+#include "base/registry.h"
+#include "report/page.h"
+#include <jansson.h>
+
+/* Register one with GW_REGISTER(gw_report_format, ...). */
+struct gw_report_format {
+    const char *name;
+    /* Returns NULL, or a sentence for the caller to free. The caller checks `out` for errors. */
+    char *(*write)(struct gw_analysis *analysis, FILE *out);
+};
+
+/* NULL if there is none of this name. */
+const struct gw_report_format *gw_report_format_find(const char *name);
+/* "json, text". The caller frees it. */
+char *gw_report_format_names(void);
+
+/* Register one with GW_REGISTER(gw_section, ...). Either function may be NULL. */
+struct gw_section {
+    int order; /* the verdict is 0, the tables 100 to 500, and the findings that did not fit the verdict 900 */
+    void (*text)(struct gw_analysis *analysis, struct gw_page *page);
+    void (*json)(struct gw_analysis *analysis, json_t *report);
+};
+
+/* The section that follows `after`, or the first for NULL. NULL at the end. */
+const struct gw_section *gw_section_next(const struct gw_section *after);
+
+#endif

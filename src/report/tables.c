@@ -1,0 +1,174 @@
+/* The tables of the text report. */
+#include "analysis/breakdown.h"
+#include "analysis/summary.h"
+#include "report/report.h"
+
+/* "~" marks a figure that is partly estimated or inferred, and "?" stands for one that is not known. */
+static struct gw_words device_time(const struct gw_work *work, int64_t ns)
+{
+    if (work->untimed_count == work->count)
+        return gw_words("?");
+    return gw_words("%s%s", work->estimated_count || work->untimed_count ? "~" : "", gw_duration(ns).text);
+}
+
+static void print_lines(struct gw_analysis *analysis, struct gw_page *page)
+{
+    const struct gw_summary *summary = gw_summary(analysis);
+    struct gw_table table = {.columns = ">on device|>host waited|>count|<work|<enqueued at"};
+    if (!summary->lines.count)
+        return;
+    gw_page_heading(page, "Where the time really went");
+    for (uint32_t i = 0; i < summary->lines.count && i < GW_TABLE_ROWS; i++) {
+        const struct gw_work *work = &summary->lines.items[i];
+        gw_table_cell(&table, "%s", device_time(work, work->device_ns).text);
+        gw_table_cell(&table, "%s", work->waited_ns ? gw_duration(work->waited_ns).text : "-");
+        gw_table_cell(&table, "%s", gw_count(work->count).text);
+        gw_table_cell(&table, "%s", work->name);
+        gw_table_cell(&table, "%s", gw_site_words(analysis->model, work->site).text);
+    }
+    gw_table_print(&table, page, summary->lines.count);
+    if (summary->estimated_count)
+        gw_page_paragraph(page, 2, GW_FAINT, "~ %s of %s were estimated, not timed.%s",
+                          gw_count(summary->estimated_count).text, gw_counted(summary->command_count, "command").text,
+                          analysis->model->run.options & GW_OPTION_EXACT ? "" : " --exact times every one.");
+    if (summary->untimed_count)
+        gw_page_paragraph(page, 2, GW_FAINT, "? Left out for want of timestamps, or unfinished: %s.",
+                          gw_counted(summary->untimed_count, "command").text);
+}
+
+static void print_calls(struct gw_analysis *analysis, struct gw_page *page)
+{
+    const struct gw_call_rows *rows = gw_call_rows(analysis);
+    struct gw_table table = {.columns = ">total|>waited|>own|>other|>calls|<call|<at|<"};
+    uint32_t shown = 0;
+    if (!rows->count)
+        return;
+    gw_page_heading(page, "Slowest calls");
+    GW_EACH(row, *rows) {
+        if (shown++ == GW_TABLE_ROWS || row->total_ns < rows->items[0].total_ns / 1000)
+            break;
+        gw_table_cell(&table, "%s", gw_duration(row->total_ns).text);
+        for (enum gw_reason reason = GW_REASON_WAITED; reason <= GW_REASON_OWN; reason++)
+            gw_table_cell(&table, "%s", row->reason_ns[reason] ? gw_duration(row->reason_ns[reason]).text : "-");
+        gw_table_cell(&table, "%s", gw_duration(gw_row_other_ns(row)).text);
+        gw_table_cell(&table, "%s", gw_count(row->count).text);
+        gw_table_cell(&table, "%s", row->name);
+        gw_table_cell(&table, "%s", gw_site_words(analysis->model, row->site).text);
+        gw_table_cell(&table, "%s",
+                      gw_first_call_differs(row) ? gw_words("first: %s", gw_duration(row->first_ns).text).text : "");
+    }
+    gw_table_print(&table, page, 0);
+}
+
+/* The first launch is left out of the mean, where there are others. */
+static struct gw_words launch_time(const struct gw_work *work)
+{
+    if (work->launch_count > 1 && work->first_launch_ns)
+        return gw_duration((work->launch_ns - work->first_launch_ns) / (int64_t)(work->launch_count - 1));
+    return work->launch_count ? gw_duration(work->launch_ns / (int64_t)work->launch_count) : gw_words("-");
+}
+
+static void print_kernels(struct gw_analysis *analysis, struct gw_page *page)
+{
+    const struct gw_works *kernels = &gw_summary(analysis)->kernels;
+    struct gw_table table = {.columns = ">total|>count|>each run|>each launch|<kernel|<"};
+    if (!kernels->count)
+        return;
+    gw_page_heading(page, "Kernels");
+    for (uint32_t i = 0; i < kernels->count && i < GW_TABLE_ROWS; i++) {
+        const struct gw_work *work = &kernels->items[i];
+        int64_t timed_count = (int64_t)(work->count - work->untimed_count);
+        bool first_differs =
+            timed_count > 2 && work->first_ns / 3 > (work->device_ns - work->first_ns) / (timed_count - 1);
+        gw_table_cell(&table, "%s", device_time(work, work->device_ns).text);
+        gw_table_cell(&table, "%s", gw_count(work->count).text);
+        gw_table_cell(&table, "%s", device_time(work, timed_count ? work->device_ns / timed_count : 0).text);
+        gw_table_cell(&table, "%s", launch_time(work).text);
+        gw_table_cell(&table, "%s", work->name);
+        gw_table_cell(&table, "%s",
+                      first_differs ? gw_words("first run: %s", gw_duration(work->first_ns).text).text : "");
+    }
+    gw_table_print(&table, page, kernels->count);
+}
+
+static void print_transfers(struct gw_analysis *analysis, struct gw_page *page)
+{
+    const struct gw_works *moves = &gw_summary(analysis)->moves;
+    struct gw_table table = {.columns = ">on device|>count|>size|>bandwidth|<direction"};
+    if (!moves->count)
+        return;
+    gw_page_heading(page, "Transfers");
+    GW_EACH(work, *moves) {
+        const struct gw_model *model = analysis->model;
+        bool moves_nothing = work->kind >= GW_COMMAND_MAP &&
+                             model->devices.items[gw_command_device(model, work->first_command)].zero_copy;
+        gw_table_cell(&table, "%s", device_time(work, work->device_ns).text);
+        gw_table_cell(&table, "%s", gw_count(work->count).text);
+        gw_table_cell(&table, "%s", gw_size(work->size_bytes).text);
+        /* An unmap moves data only if the map was for writing, and a map only if it keeps the old contents. */
+        gw_table_cell(&table, "%s",
+                      moves_nothing                 ? "zero-copy"
+                      : work->kind > GW_COMMAND_MAP ? "-"
+                                                    : gw_bandwidth(work->timed_bytes, work->device_ns).text);
+        gw_table_cell(&table, "%s", work->name);
+    }
+    gw_table_print(&table, page, moves->count);
+}
+
+static void print_host(struct gw_analysis *analysis, struct gw_page *page)
+{
+    static const char *const purposes[GW_PURPOSE_COUNT] = {"set-up: runtime, contexts and queues",
+                                                           "set-up: building programs and kernels",
+                                                           "set-up: first launches",
+                                                           "allocating memory",
+                                                           "tear-down: releasing objects",
+                                                           "waiting for devices",
+                                                           "launches and other calls"};
+    const struct gw_summary *summary = gw_summary(analysis);
+    struct gw_table table = {.columns = ">time|>of the run|<for"};
+    if (!summary->call_count)
+        return;
+    gw_page_heading(page, analysis->model->threads.count > 2 ? "The host's time in calls, summed over threads"
+                                                             : "The host's time in calls");
+    for (enum gw_purpose purpose = 0; purpose < GW_PURPOSE_COUNT; purpose++) {
+        if (!summary->purpose_ns[purpose])
+            continue;
+        gw_table_cell(&table, "%s", gw_duration(summary->purpose_ns[purpose]).text);
+        gw_table_cell(&table, "%s", gw_percent(summary->purpose_ns[purpose], summary->wall_ns).text);
+        gw_table_cell(&table, "%s", purposes[purpose]);
+    }
+    gw_table_print(&table, page, 0);
+}
+
+static void print_devices(struct gw_analysis *analysis, struct gw_page *page)
+{
+    const struct gw_model *model = analysis->model;
+    const struct gw_summary *summary = gw_summary(analysis);
+    struct gw_table table = {.columns = ">busy|>of the run|>from first to last command|<device|<"};
+    if (!summary->devices.count)
+        return;
+    gw_page_heading(page, "Devices");
+    for (uint32_t i = 0; i < summary->devices.count && i < 2 * GW_TABLE_ROWS; i++) {
+        const struct gw_device_load *load = &summary->devices.items[i];
+        const struct gw_device *device = &model->devices.items[load->device];
+        bool known = !device->fake_timestamps;
+        gw_table_cell(&table, "%s", known ? gw_duration(load->busy_ns).text : "?");
+        gw_table_cell(&table, "%s", known ? gw_percent(load->busy_ns, summary->wall_ns).text : "?");
+        gw_table_cell(&table, "%s", known ? gw_percent(load->busy_ns, load->span_ns).text : "?");
+        gw_table_cell(&table, "%s", device->name);
+        gw_table_cell(&table, "%s",
+                      model->processes.count > 2 ? gw_words("pid %u", model->processes.items[device->process].pid).text
+                                                 : "");
+    }
+    gw_table_print(&table, page, summary->devices.count);
+}
+
+static const struct gw_section lines = {100, print_lines, NULL}, calls = {150, print_calls, NULL},
+                               kernels = {200, print_kernels, NULL}, transfers = {300, print_transfers, NULL},
+                               host = {400, print_host, NULL}, devices = {500, print_devices, NULL};
+GW_REGISTER(gw_section, lines);
+GW_REGISTER(gw_section, calls);
+GW_REGISTER(gw_section, kernels);
+GW_REGISTER(gw_section, transfers);
+GW_REGISTER(gw_section, host);
+GW_REGISTER(gw_section, devices);

@@ -1,0 +1,11 @@
+/* The first screen of the text report. */
+#ifndef GW_REPORT_VERDICT_H
+#define GW_REPORT_VERDICT_H
+
+#include "analysis/findings.h"
+#include "report/page.h"
+
+/* One finding in full: headline, detail, the rest of its message, and its fix. */
+void gw_print_finding(struct gw_page *page, const struct gw_finding *finding);
+
+#endif
