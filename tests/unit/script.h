@@ -1,0 +1,79 @@
+/* Writes a small OpenCL trace, whose right analysis is known exactly, and loads it.
+ *
+ * Times are in microseconds. Sites are lines of "test.c". Each thread's steps must come in the order of time. */
+#ifndef GW_TESTS_SCRIPT_H
+#define GW_TESTS_SCRIPT_H
+
+/* cmocka.h needs these first. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include "analysis/findings.h"
+#include "analysis/waits.h"
+#include "trace/clock.h"
+#include "trace/writer.h"
+#include <cmocka.h>
+
+enum { SCRIPT_CONTEXT = 0xc0, SCRIPT_DEVICE = 0xd0, SCRIPT_PROGRAM = 0xf0, SCRIPT_THREADS = 16 };
+
+/* One call. What is left out is 0, or has the default that is named. */
+struct step {
+    unsigned line, thread;
+    int64_t at_us, until_us; /* until: one later; -1 if the call never returns */
+    int32_t status;
+    uint64_t queue, memory;
+    uint64_t event;    /* that it gives back */
+    uint64_t after[4]; /* its wait list */
+    bool blocking;
+    uint64_t offset, size;
+    int64_t start_us, end_us; /* on the device; not timed if `end_us` is 0 */
+};
+
+#define AT(...) ((struct step){__VA_ARGS__})
+#define assert_us(ns, us) assert_in_range(ns, (us)*GW_US - GW_US, (us)*GW_US + GW_US)
+
+struct script {
+    char folder[64];
+    struct gw_control *control;
+    struct gw_writer *writers[SCRIPT_THREADS];
+    uint64_t call_counts[SCRIPT_THREADS];
+    struct gw_names names;
+    struct gw_map stacks;
+    int64_t last_us;
+    int64_t clock_offset_ns, drift_per_million; /* of the device's clock; set them before the first command */
+    struct gw_model *model;
+    struct gw_analysis analysis;
+};
+
+/* Starts a trace with a context, a GPU and a program at time 0. script_close frees it all. */
+struct script *script_open(void);
+void script_close(struct script *script);
+
+/* Any call or fact. The call's id is returned. */
+uint64_t script_call(struct script *script, struct step step, const char *name, const char *signature, uint64_t result,
+                     const struct gw_value *values);
+void script_fact(struct script *script, struct step step, const char *name, const char *signature,
+                 const struct gw_value *values);
+
+void script_device(struct script *script, uint64_t handle, const char *name, bool is_cpu);
+void script_queue(struct script *script, struct step step, uint64_t device, bool out_of_order); /* makes step.queue */
+void script_buffer(struct script *script, struct step step, uint64_t flags); /* makes step.memory, of step.size */
+/* Makes the kernel at its first launch, and binds step.memory to it if that is given. */
+void script_launch(struct script *script, struct step step, const char *kernel);
+/* clEnqueueReadBuffer, clEnqueueWriteBuffer, clEnqueueMarkerWithWaitList and the like. */
+void script_enqueue(struct script *script, struct step step, const char *function);
+void script_finish(struct script *script, struct step step);
+void script_wait(struct script *script, struct step step); /* for step.after */
+
+/* Ends the run just after its last step, and loads it. */
+struct gw_analysis *script_load(struct script *script);
+
+/* These fail the test if there is none. */
+const struct gw_call_row *script_row(struct script *script, unsigned line);
+const struct gw_finding *script_finding(struct script *script, const char *id, unsigned line);
+unsigned script_count_findings(struct script *script, const char *id);
+/* How long the calls at `line` waited for commands of this name. */
+int64_t script_waited_us(struct script *script, unsigned line, const char *name);
+
+#endif
