@@ -40,7 +40,9 @@ void gw_environment_attach(const char *library, const char *folder)
     add_to_list("OPENCL_LAYERS", path, 0);
     /* AddressSanitizer refuses to start unless it is loaded first, though gpuwhy replaces nothing that it does. */
     add_to_list("ASAN_OPTIONS", "verify_asan_link_order=0", 1);
-    if (GPUWHY_HAS_CUDA)
+    if (GPUWHY_HAS_CUDA) {
         setenv("CUDA_INJECTION64_PATH", path, 0);
+        setenv("NVTX_INJECTION64_PATH", path, 0);
+    }
     free(path);
 }

@@ -20,9 +20,11 @@ int gw_site_store_write(const char *folder, const struct gw_stacks *stacks, cons
     }
     GW_EACH(place, stacks->places)
         GW_EACH(frame, place->frames)
-            gw_writer_fact(writer, &of_frame, 0,
-                           (struct gw_value[]){gw_number(frame->module), gw_number(frame->offset),
-                                               gw_text(frame->function), gw_text(frame->file), gw_number(frame->line)});
+            if (frame->module) /* Python's frames are in the streams */
+                gw_writer_fact(writer, &of_frame, 0,
+                               (struct gw_value[]){gw_number(frame->module), gw_number(frame->offset),
+                                                   gw_text(frame->function), gw_text(frame->file),
+                                                   gw_number(frame->line)});
     int error = gw_writer_close(writer);
     if (!error && rename(draft, path) != 0)
         error = errno;

@@ -1,79 +1,182 @@
 #include "model/sites.h"
 #include <fnmatch.h>
+#include <string.h>
 
-static bool matches(const char *path, const char *const *patterns, size_t count)
+/* How good a site a frame makes. The innermost of the best rank is chosen. */
+enum rank {
+    NO_SITE,
+    API_ITSELF,       /* the loader, the driver, the runtime, and the stubs that nvcc writes */
+    SYSTEM_CODE,      /* an installed library, or its header in the user's program */
+    INSTALLED_PYTHON, /* a line of a package, or of generated code */
+    USER_MODULE,      /* with no debug info */
+    USER_PROGRAM,     /* likewise; or Python with no file, as after `-c` */
+    USER_LINE,
+};
+
+static bool matches(const char *text, const char *const *patterns, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (fnmatch(patterns[i], path, 0) == 0)
+        if (fnmatch(patterns[i], text, 0) == 0)
             return true;
     return false;
+}
+#define MATCHES(text, ...)                                                                                             \
+    matches(text, (const char *const[]){__VA_ARGS__}, GW_LENGTH(((const char *const[]){__VA_ARGS__})))
+
+#define PYTHON_INSTALLATIONS "*/site-packages/*", "*/dist-packages/*", "*/lib/python3*", "*/lib64/python3*"
+
+static enum rank rank_module(const char *path)
+{
+    if (MATCHES(path, "*/libOpenCL*", "*/libgpuwhy*", "*/libcuda.so*", "*/libcudart*", "*/libcupti*"))
+        return API_ITSELF;
+    return MATCHES(path, "/usr/lib*", "/lib*", "/usr/bin/*", "/usr/local/cuda*", PYTHON_INSTALLATIONS,
+                   "*/libstdc++.so*", "*/libgomp*", "*/libc.so*", "*/libpython3*", "*/libffi.so*", "*/libcublas*",
+                   "*/libcudnn*", "*/libcufft*", "*/libcurand*", "*/libcusolver*", "*/libcusparse*", "*/libnccl*")
+               ? SYSTEM_CODE
+               : USER_MODULE;
 }
 
 bool gw_is_system_module(const char *path)
 {
-    static const char *const patterns[] = {"/usr/lib*",         "/lib*",        "/usr/bin/*",   "/usr/local/cuda*",
-                                           "*/site-packages/*", "*/libOpenCL*", "*/libgpuwhy*", "*/dist-packages/*",
-                                           "*/libstdc++.so*",   "*/libgomp*",   "*/libc.so*",   "*/libpython3*"};
-    return matches(path, patterns, GW_LENGTH(patterns));
+    return rank_module(path) != USER_MODULE;
 }
 
-/* Headers that are compiled into the user's program, and the stubs that nvcc writes. */
-static bool is_system_source(const char *path)
+static enum rank rank_source(const char *path)
 {
-    static const char *const patterns[] = {
-        "/usr/include/*", "/usr/local/include/*", "/usr/lib*",         "/usr/local/cuda*",      "*/include/c++/*",
-        "*/CL/cl.hpp",    "*/CL/cl2.hpp",         "*/opencl.hpp",      "*/targets/*/include/*", "*/site-packages/*",
-        "*/tmpxft_*",     "*.cudafe1.*",          "*/boost/compute/*", "*/include/viennacl/*"};
-    return matches(path, patterns, GW_LENGTH(patterns));
+    if (MATCHES(path, "*/tmpxft_*", "*.cudafe1.*", "*/cuda_runtime.h", "*/include/crt/*", "*/nvtx3/*"))
+        return API_ITSELF;
+    return MATCHES(path, "/usr/include/*", "/usr/local/include/*", "/usr/lib*", "/usr/local/cuda*", "*/include/c++/*",
+                   "*/CL/cl.hpp", "*/CL/cl2.hpp", "*/opencl.hpp", "*/targets/*/include/*", PYTHON_INSTALLATIONS,
+                   "*/boost/compute/*", "*/include/viennacl/*", "*/include/*thrust/*", "*/include/*cub/*")
+               ? SYSTEM_CODE
+               : USER_LINE;
 }
 
-/* The higher the better: the user's line, the user's module, the caller of the loader. */
-static int rank_frame(const struct gw_model *model, const bool *system_modules, struct gw_map *system_sources,
-                      const struct gw_frame *frame)
+static enum rank rank_python(const char *path)
 {
-    const struct gw_module *module = &model->modules.items[frame->module];
-    if (!module->path)
-        return 0;
-    if (system_modules[frame->module])
-        return fnmatch("*/libOpenCL*", module->path, 0) == 0 ? 1 : 2;
-    if (!frame->file)
-        return module->is_program ? 4 : 3;
-    uint32_t *known = gw_map_at(system_sources, (uintptr_t)frame->file, 0);
-    if (!*known)
-        *known = is_system_source(frame->file) ? 2 : 5;
-    return (int)*known;
+    if (MATCHES(path, "<string>", "<stdin>", "<python-input-*"))
+        return USER_PROGRAM;
+    bool is_entry_point = MATCHES(path, "*/bin/*") && !strchr(gw_base_name(path), '.'); /* as pip writes them */
+    bool is_generated = (path[0] == '<' && !MATCHES(path, "<ipython-input-*")) || MATCHES(path, "*/torchinductor_*");
+    return is_entry_point || is_generated || MATCHES(path, PYTHON_INSTALLATIONS) ? INSTALLED_PYTHON : USER_LINE;
+}
+
+/* A launch goes through two functions that nvcc writes: `__device_stub_` and the kernel's mangled name, called by one
+ * with the kernel's own name and line. The compiler may have made that call a jump, so the names must agree. */
+static bool is_host_stub(const struct gw_frame *frame, const struct gw_frame *callee)
+{
+    const char *stub = callee->function ? strstr(callee->function, "__device_stub_") : NULL;
+    if (!stub || !frame->function)
+        return false;
+    const char *name = frame->function;
+    size_t length = strlen(name);
+    for (int depth = 0; length && (depth || name[length - 1] == '>'); length--) /* the template's arguments */
+        depth += (name[length - 1] == '>') - (name[length - 1] == '<');
+    size_t begin = length;
+    while (begin && name[begin - 1] != ':')
+        begin--;
+    int own_length = (int)(length - begin);
+    /* Mangled, a name follows its length. A template's wrapper, and an extern "C" kernel's, has it at the end. */
+    struct gw_words mangled = gw_words("%d%.*s", own_length, own_length, name + begin);
+    const char *plain = stub + strlen("__device_stub_");
+    return strstr(stub, mangled.text) ||
+           (strncmp(plain, name + begin, own_length) == 0 && strchr("<", plain[own_length]));
+}
+
+struct chooser {
+    const struct gw_model *model;
+    uint8_t *module_ranks;
+    struct gw_map source_ranks;
+};
+
+static enum rank rank_frame(struct chooser *chooser, const struct gw_frame *frame, const struct gw_frame *callee)
+{
+    enum rank of_module = chooser->module_ranks[frame->module];
+    if (frame->module && of_module != USER_MODULE)
+        return of_module;
+    if (frame->function && frame->module &&
+        (strstr(frame->function, "__device_stub_") || (callee && is_host_stub(frame, callee))))
+        return API_ITSELF;
+    if (frame->file) {
+        uint32_t *known = gw_map_at(&chooser->source_ranks, (uintptr_t)frame->file, !frame->module);
+        if (!*known)
+            *known = frame->module ? rank_source(frame->file) : rank_python(frame->file);
+        return *known;
+    }
+    if (frame->function && MATCHES(frame->function, "cuda[A-Z]*", "__cuda*", "libcudart_static_*"))
+        return API_ITSELF; /* the runtime, linked statically */
+    return frame->module && chooser->model->modules.items[frame->module].is_program ? USER_PROGRAM : of_module;
+}
+
+static const struct gw_frame *best_frame(struct chooser *chooser, const struct gw_stack *stack, enum rank *best_rank)
+{
+    const struct gw_frame *frames = &chooser->model->frames.items[stack->first_frame], *best = NULL;
+    *best_rank = NO_SITE;
+    for (uint32_t i = 0; i < stack->frame_count && *best_rank != USER_LINE; i++) {
+        /* The outermost frame is the program's start-up code, which says nothing. */
+        if (i && i + 1 == stack->frame_count && !frames[i].file)
+            break;
+        enum rank rank = rank_frame(chooser, &frames[i], i ? &frames[i - 1] : NULL);
+        if (rank > *best_rank) {
+            best = &frames[i];
+            *best_rank = rank;
+        }
+    }
+    return best;
+}
+
+static bool is_in_autograd(const struct gw_model *model, const struct gw_stack *stack)
+{
+    for (uint32_t i = 0; i < stack->frame_count; i++) {
+        const struct gw_frame *frame = &model->frames.items[stack->first_frame + i];
+        if (!frame->module && frame->file && strstr(frame->file, "/torch/autograd/__init__.py"))
+            return true;
+    }
+    return false;
+}
+
+/* PyTorch runs a backward pass on threads of its own, which have no line of the user's. The thread that asks for the
+ * pass first fills the seed gradient, and that call's stack stands for the whole pass. */
+static void lend_stacks_to_autograd(struct gw_model *model, const uint8_t *stack_ranks)
+{
+    gw_id *latest = gw_alloc(model->processes.count, sizeof *latest);
+    bool *is_worker = gw_alloc(model->threads.count, sizeof *is_worker);
+    GW_EACH_ID(id, model->threads)
+        is_worker[id] = model->threads.items[id].name && MATCHES(model->threads.items[id].name, "pt_autograd*");
+    GW_EACH_ID(id, model->calls) {
+        struct gw_call *call = &model->calls.items[id];
+        gw_id *lender = &latest[gw_call_process(model, id)];
+        if (!is_worker[call->thread])
+            *lender = call->stack;
+        else if (stack_ranks[call->stack] < USER_LINE && is_in_autograd(model, &model->stacks.items[*lender]))
+            call->stack = *lender;
+    }
+    free(is_worker);
+    free(latest);
 }
 
 void gw_sites_choose(struct gw_model *model)
 {
-    struct gw_map sites = {0}, system_sources = {0};
-    bool *system_modules = gw_alloc(model->modules.count, sizeof *system_modules);
+    struct gw_map sites = {0};
+    struct chooser chooser = {.model = model, .module_ranks = gw_alloc(model->modules.count, 1)};
+    uint8_t *stack_ranks = gw_alloc(model->stacks.count, 1);
     GW_EACH_ID(id, model->modules)
-        system_modules[id] = gw_is_system_module(model->modules.items[id].path);
+        chooser.module_ranks[id] = rank_module(model->modules.items[id].path);
     GW_EACH_ID(id, model->stacks) {
-        struct gw_stack *stack = &model->stacks.items[id];
-        const struct gw_frame *best = NULL;
-        int best_rank = 0;
-        for (uint32_t i = 0; i < stack->frame_count; i++) {
-            const struct gw_frame *frame = &model->frames.items[stack->first_frame + i];
-            /* The outermost frame is the program's start-up code, which says nothing. */
-            int rank = i && i + 1 == stack->frame_count && !frame->file
-                           ? 0
-                           : rank_frame(model, system_modules, &system_sources, frame);
-            if (rank > best_rank) {
-                best = frame;
-                best_rank = rank;
-            }
-        }
+        enum rank rank;
+        const struct gw_frame *best = best_frame(&chooser, &model->stacks.items[id], &rank);
         if (!best)
             continue;
         gw_id *site = best->file ? gw_map_at(&sites, (uintptr_t)best->file, best->line)
                                  : gw_map_at(&sites, best->module, best->offset);
         if (!*site)
             *site = GW_PUSH(model->sites, (struct gw_site){*best, id});
-        stack->site = *site;
+        model->stacks.items[id].site = *site;
+        stack_ranks[id] = rank;
     }
-    free(system_modules);
+    lend_stacks_to_autograd(model, stack_ranks);
+    free(stack_ranks);
+    free(chooser.module_ranks);
+    gw_map_free(&chooser.source_ranks);
     gw_map_free(&sites);
-    gw_map_free(&system_sources);
 }

@@ -1,7 +1,7 @@
 #include "model/stacks.h"
 #include "model/sites.h"
 
-enum { LOCAL_MODULE, LOCAL_STACK };
+enum { LOCAL_MODULE, LOCAL_STACK, LOCAL_PYTHON_CODE };
 
 void gw_stacks_add_module(struct gw_stacks *stacks, struct gw_model *model, uint32_t stream,
                           const struct gw_arguments *fields)
@@ -29,22 +29,58 @@ struct gw_place *gw_stacks_find_place(struct gw_stacks *stacks, gw_id module, ui
     return position ? &stacks->places.items[position - 1] : NULL;
 }
 
+void gw_stacks_add_python_code(struct gw_stacks *stacks, struct gw_model *model, uint32_t stream,
+                               const struct gw_arguments *fields)
+{
+    const struct gw_frame code = {.file = gw_argument_text(fields, "file", &model->names),
+                                  .function = gw_argument_text(fields, "function", &model->names)};
+    uint32_t *position = gw_map_at(&stacks->python_code_positions, (uintptr_t)code.file, (uintptr_t)code.function);
+    if (!*position)
+        *position = 1 + GW_PUSH(stacks->python_codes, code);
+    *gw_map_at(&stacks->local, gw_pair(stream, LOCAL_PYTHON_CODE), gw_argument(fields, "id")) = *position;
+}
+
+static void add_native_place(struct gw_stacks *stacks, gw_id module, uint64_t offset)
+{
+    uint32_t *position = gw_map_at(&stacks->place_positions, module, offset);
+    if (!*position)
+        *position = 1 + GW_PUSH(stacks->places, (struct gw_place){.module = module, .offset = offset});
+    GW_PUSH(stacks->stack_places, *position - 1);
+}
+
+/* It has no module, and its frame is known from the start. */
+static void add_python_place(struct gw_stacks *stacks, uint32_t code, uint32_t line)
+{
+    uint32_t *position = gw_map_at(&stacks->place_positions, gw_pair(code, 0), line);
+    if (!*position) {
+        struct gw_place place = {0};
+        struct gw_frame frame = stacks->python_codes.items[code - 1];
+        frame.line = line;
+        GW_PUSH(place.frames, frame);
+        *position = 1 + GW_PUSH(stacks->places, place);
+    }
+    GW_PUSH(stacks->stack_places, *position - 1);
+}
+
 void gw_stacks_add_stack(struct gw_stacks *stacks, struct gw_model *model, uint32_t stream,
                          const struct gw_arguments *fields)
 {
     struct gw_field modules = gw_argument_list(fields, "modules"), offsets = gw_argument_list(fields, "offsets");
+    struct gw_field codes = gw_argument_list(fields, "python_codes"), lines = gw_argument_list(fields, "python_lines");
     struct gw_stack stack = {.first_frame = stacks->stack_places.count};
-    uint64_t hash = 0;
-    for (; offsets.number; stack.frame_count++) {
-        const struct gw_place place = {
-            .module = gw_map_get(&stacks->local, gw_pair(stream, LOCAL_MODULE), gw_field_take(&modules)),
-            .offset = gw_field_take(&offsets)};
-        uint32_t *position = gw_map_at(&stacks->place_positions, place.module, place.offset);
-        if (!*position)
-            *position = 1 + GW_PUSH(stacks->places, place);
-        GW_PUSH(stacks->stack_places, *position - 1);
-        hash = gw_hash(position, sizeof *position, hash);
+    while (offsets.number)
+        add_native_place(stacks, gw_map_get(&stacks->local, gw_pair(stream, LOCAL_MODULE), gw_field_take(&modules)),
+                         gw_field_take(&offsets));
+    while (codes.number) {
+        uint32_t code = gw_map_get(&stacks->local, gw_pair(stream, LOCAL_PYTHON_CODE), gw_field_take(&codes));
+        uint32_t line = gw_field_take(&lines);
+        if (code)
+            add_python_place(stacks, code, line);
     }
+    stack.frame_count = stacks->stack_places.count - stack.first_frame;
+    uint64_t hash = stack.frame_count ? gw_hash(stacks->stack_places.items + stack.first_frame,
+                                                stack.frame_count * sizeof(uint32_t), 0)
+                                      : 0;
     gw_id *id = gw_map_at(&stacks->stacks, hash, stack.frame_count);
     if (*id)
         stacks->stack_places.count = stack.first_frame;
@@ -77,6 +113,8 @@ void gw_stacks_finish(struct gw_stacks *stacks, struct gw_model *model)
         free(place->frames.items);
     free(stacks->places.items);
     free(stacks->stack_places.items);
+    free(stacks->python_codes.items);
+    gw_map_free(&stacks->python_code_positions);
     gw_map_free(&stacks->modules);
     gw_map_free(&stacks->place_positions);
     gw_map_free(&stacks->stacks);

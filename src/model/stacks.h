@@ -4,7 +4,7 @@
 
 #include "model/arguments.h"
 
-/* A return address, with the frames that it stands for once they are known. */
+/* A return address or a line of Python, with the frames that it stands for once they are known. */
 struct gw_place {
     gw_id module;
     uint64_t offset;
@@ -14,14 +14,17 @@ struct gw_place {
 /* Starts zeroed. */
 struct gw_stacks {
     GW_VECTOR(struct gw_place) places;
-    GW_VECTOR(uint32_t) stack_places; /* what a stack's frame range points into until gw_stacks_finish */
-    struct gw_map modules, place_positions, stacks;
+    GW_VECTOR(uint32_t) stack_places;        /* what a stack's frame range points into until gw_stacks_finish */
+    GW_VECTOR(struct gw_frame) python_codes; /* files and functions, with no line */
+    struct gw_map modules, place_positions, python_code_positions, stacks;
     struct gw_map local; /* (stream and type, the stream's own number) to the model's id */
 };
 
-/* These take the facts `module` and `stack`. `stream` is any number that tells streams apart. */
+/* These take the facts `module`, `python_code` and `stack`. `stream` is any number that tells streams apart. */
 void gw_stacks_add_module(struct gw_stacks *stacks, struct gw_model *model, uint32_t stream,
                           const struct gw_arguments *fields);
+void gw_stacks_add_python_code(struct gw_stacks *stacks, struct gw_model *model, uint32_t stream,
+                               const struct gw_arguments *fields);
 void gw_stacks_add_stack(struct gw_stacks *stacks, struct gw_model *model, uint32_t stream,
                          const struct gw_arguments *fields);
 gw_id gw_stacks_find(const struct gw_stacks *stacks, uint32_t stream, uint64_t number);
