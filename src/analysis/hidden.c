@@ -63,6 +63,8 @@ static void find_drains(struct finder *finder, gw_id id)
     const struct gw_function *function = gw_call_function(model, id);
     const struct gw_command *awaited = &model->commands.items[call->awaited];
     bool blocks = call->flags & GW_CALL_BLOCKS, matched = function->known_to_block;
+    if (call->flags & GW_CALL_HELD_BY_OWN)
+        return;
     int64_t unexplained_ns = call->end_ns - gw_max(call->begin_ns, blocks ? awaited->end_ns : 0);
     if (unexplained_ns < (function->known_to_block ? SHORTEST_IF_KNOWN_NS : SHORTEST_NS) ||
         (call->flags & GW_CALL_UNFINISHED) ||
@@ -159,7 +161,8 @@ static void find_full_queue(const struct finder *finder, const struct gw_queue_a
     for (uint32_t at = 0; deepest >= SHALLOWEST_FULL_QUEUE && at < queue->commands.count; at++) {
         const struct gw_command *command = &model->commands.items[queue->commands.items[at]];
         const struct gw_call *call = &model->calls.items[command->call];
-        if (call->end_ns - call->begin_ns < slow_ns || (call->flags & (GW_CALL_BLOCKS | GW_CALL_UNFINISHED)) ||
+        if (call->end_ns - call->begin_ns < slow_ns ||
+            (call->flags & (GW_CALL_BLOCKS | GW_CALL_UNFINISHED | GW_CALL_HELD_BY_OWN)) ||
             (command->flags & GW_COMMAND_FIRST_LAUNCH) || backlog_at(model, queue, at) < deepest - deepest / 4 ||
             gw_hidden_waits_of(finder->found, command->call).count)
             continue;
@@ -190,6 +193,9 @@ static void *make(struct gw_analysis *analysis)
     GW_EACH_ID(id, model->queues) /* a CPU driver's queue is a list, which has no limit */
         if (!model->devices.items[model->queues.items[id].device].is_cpu)
             find_full_queue(&finder, &finder.activity->queues[id], &full);
+    GW_EACH_ID(id, model->calls)
+        if (model->calls.items[id].flags & GW_CALL_HELD_BY_OWN)
+            GW_PUSH(full, (struct gw_hidden_wait){id, model->calls.items[id].command, GW_HIDDEN_DRAIN});
     GW_EACH(wait, full)
         GW_PUSH(*finder.found, *wait);
     GW_SORT(*finder.found, by_call);

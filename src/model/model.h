@@ -86,6 +86,9 @@ enum gw_call_flag {
     GW_CALL_BLOCKS = 2,     /* the API promises that `awaited` is over when it returns */
     GW_CALL_SAW_DONE = 4,   /* a poll found `awaited` over, which orders nothing */
     GW_CALL_LEFT_OUT = 8,   /* outside the region that the report is limited to */
+    /* Nothing promises it, but the driver held the call for its own transfer of pageable memory, as CUDA's does. It
+     * orders nothing on the device; the host memory is done with when the call returns. */
+    GW_CALL_HELD_BY_OWN = 16,
 };
 
 /* Calls are in the order of their beginnings. */

@@ -109,6 +109,8 @@ static bool take_common_fact(struct player *player, struct stream *stream, const
         gw_stacks_add_stack(player->stacks, model, stream - player->streams, fields);
     else if (strcmp(name, "module") == 0)
         gw_stacks_add_module(player->stacks, model, stream - player->streams, fields);
+    else if (strcmp(name, "python_code") == 0)
+        gw_stacks_add_python_code(player->stacks, model, stream - player->streams, fields);
     else if (strcmp(name, "thread") == 0)
         add_thread(player, stream, gw_argument(fields, "tid"), gw_argument_text(fields, "name", &model->names));
     else if (strcmp(name, "process") == 0)
