@@ -107,6 +107,14 @@ static void hang()
     cudaFree(other);            // @stuck_free
 }
 
+static void stuck_wait()
+{
+    set_up();
+    harmless<<<1, 1>>>(numbers);
+    endless<<<1, 1>>>(numbers); // @endless_too
+    cudaDeviceSynchronize();    // @stuck_wait
+}
+
 struct owner {
     int *memory = nullptr;
     ~owner()
@@ -162,9 +170,9 @@ static void legal()
 
 int main(int argc, char **argv)
 {
-    static const scenario scenarios[] = {{"forked", forked},     {"late", late},       {"configuration", configuration},
-                                         {"ignored", ignored},   {"foreign", foreign}, {"hang", hang},
-                                         {"shutdown", shutdown}, {"reset", reset},     {"twice", twice},
-                                         {"legal", legal}};
+    static const scenario scenarios[] = {
+        {"forked", forked},   {"late", late},   {"configuration", configuration}, {"ignored", ignored},
+        {"foreign", foreign}, {"hang", hang},   {"shutdown", shutdown},           {"reset", reset},
+        {"twice", twice},     {"legal", legal}, {"stuck_wait", stuck_wait}};
     return run_scenario(scenarios, argc, argv);
 }

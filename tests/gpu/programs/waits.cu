@@ -1,6 +1,7 @@
 // Correct programs that wait, openly or not.
 #include "scenario.cuh"
 #include <csignal>
+#include <cuda.h>
 #include <nvtx3/nvToolsExt.h>
 #include <thread>
 #include <unistd.h>
@@ -155,6 +156,73 @@ static void full_queue()
     OK(cudaDeviceSynchronize());
 }
 
+static void copies()
+{
+    set_up();
+    std::vector<char> pageable(BYTES);
+    produce<<<1, 1>>>(a, 30000);                                      // @before_small
+    OK(cudaMemcpy(b, pageable.data(), 4096, cudaMemcpyHostToDevice)); // @small_upload
+    OK(cudaDeviceSynchronize());
+    produce<<<1, 1>>>(a, 30000);                                          // @before_medium
+    OK(cudaMemcpy(b, pageable.data(), 65 << 10, cudaMemcpyHostToDevice)); // @medium_upload
+    OK(cudaDeviceSynchronize());
+    produce<<<1, 1>>>(a, 30000);                                       // @before_large
+    OK(cudaMemcpy(b, pageable.data(), BYTES, cudaMemcpyHostToDevice)); // @large_upload
+    produce<<<1, 1>>>(a, 30000);
+    OK(cudaMemcpy(b, a, BYTES, cudaMemcpyDeviceToDevice));                                   // @within_device
+    OK(cudaMemcpy2DAsync(pageable.data(), 1024, a, 2048, 1024, 16, cudaMemcpyDeviceToHost)); // @rectangle
+    produce<<<1, 1>>>(a, 30000);                                                             // @before_reset
+    OK(cudaDeviceReset());                                                                   // @waiting_reset
+}
+
+static void driver()
+{
+    static const char ptx[] = ".version 7.0\n.target sm_50\n.address_size 64\n.visible .entry from_ptx() { ret; }";
+    set_up();
+    CUmodule module;
+    CUfunction function;
+    CUdeviceptr memory;
+    float value;
+    OK(cuMemAlloc(&memory, 4096));
+    produce<<<1, 1, 0, first>>>(a, 200000); // @before_module
+    OK(cuModuleLoadData(&module, ptx));     // @module
+    OK(cuModuleGetFunction(&function, module, "from_ptx"));
+    OK(cuLaunchKernel(function, 2, 1, 1, 32, 1, 1, 0, second, nullptr, nullptr)); // @driver_launch
+    OK(cuCtxSynchronize());
+    produce<<<1, 1>>>(a, 30000);                    // @before_driver_copy
+    OK(cuMemsetD32(memory, 0, 1024));               // @driver_fill
+    OK(cuMemcpyDtoH(&value, memory, sizeof value)); // @driver_copy
+    produce<<<1, 1>>>(a, 30000);                    // @before_unload
+    OK(cuModuleUnload(module));                     // @unload
+    produce<<<1, 1>>>(a, 30000);                    // @before_driver_free
+    OK(cuMemFree(memory));                          // @driver_free
+}
+
+namespace tools
+{
+template <typename T> __global__ void scale(T *values)
+{
+    spin(10000);
+    values[0] *= 2;
+}
+} // namespace tools
+
+extern "C" __global__ void unmangled()
+{
+    spin(10000);
+}
+
+// nvcc writes different stubs for each of these.
+static void stubs()
+{
+    set_up();
+    tools::scale<<<1, 1>>>(a); // @template
+    unmangled<<<1, 1>>>();     // @unmangled
+    cudaLaunchConfig_t config = {dim3(1), dim3(1)};
+    OK(cudaLaunchKernelEx(&config, produce, a, 10000L)); // @extended
+    OK(cudaDeviceSynchronize());                         // @stubs_sync
+}
+
 static void killed()
 {
     set_up();
@@ -167,6 +235,7 @@ int main(int argc, char **argv)
 {
     static const scenario scenarios[] = {
         {"hidden", hidden}, {"two_streams", two_streams}, {"default_streams", default_streams},
-        {"graph", graph},   {"full_queue", full_queue},   {"killed", killed}};
+        {"graph", graph},   {"full_queue", full_queue},   {"killed", killed},
+        {"copies", copies}, {"driver", driver},           {"stubs", stubs}};
     return run_scenario(scenarios, argc, argv);
 }
