@@ -1,0 +1,194 @@
+/* The host's side of the graph. No API shows a thread being started or joined, so both are inferred from the times. */
+#include "analysis/hidden.h"
+#include "analysis/replay/graph.h"
+#include "base/numbers.h"
+
+struct thread {
+    gw_id newest, outer; /* its newest call, and its newest that is not nested */
+    gw_id first_poll;    /* of the newest run of queries from one place */
+    gw_id work;          /* of the commands that it enqueued, the one that ends last */
+    gw_id final;         /* its last call that is not nested */
+};
+
+struct weaver {
+    struct gw_graph *graph;
+    const struct gw_model *model;
+    struct thread *threads;
+    struct gw_ties finals; /* (last call, thread), in the order of their returns */
+};
+
+static void mark_polling(struct weaver *weaver, struct thread *thread, gw_id id)
+{
+    const struct gw_model *model = weaver->model;
+    const struct gw_call *call = &model->calls.items[id], *first = &model->calls.items[thread->first_poll];
+    if (gw_call_function(model, id)->kind != GW_FUNCTION_QUERY) {
+        thread->first_poll = 0;
+        return;
+    }
+    if (!thread->first_poll || first->function != call->function || first->object != call->object ||
+        gw_call_site(model, thread->first_poll) != gw_call_site(model, id))
+        thread->first_poll = id;
+    gw_id awaited = gw_call_awaited(call);
+    if (!awaited)
+        return;
+    if (model->commands.items[awaited].end_ns >= first->end_ns)
+        for (gw_id turn = thread->first_poll; turn != id;) {
+            turn = weaver->graph->next_calls[turn];
+            weaver->graph->marks[turn] |= GW_MARK_ELASTIC;
+        }
+    thread->first_poll = 0;
+}
+
+/* Freeing a GPU's memory waits for its work. Where there was none to wait for, a change can bring some. */
+static bool would_drain(const struct gw_model *model, gw_id id, gw_id work)
+{
+    const struct gw_call *call = &model->calls.items[id];
+    const struct gw_object *object = &model->objects.items[call->object];
+    if (!work || model->commands.items[work].end_ns > call->begin_ns || (call->flags & GW_CALL_UNFINISHED))
+        return false;
+    return gw_call_function(model, id)->known_to_block ||
+           (object->type == GW_FIELD_MEMORY && object->released_by == id &&
+            !model->devices.items[gw_command_device(model, work)].is_cpu);
+}
+
+static void add_hold(struct gw_graph *graph, gw_id call, gw_id command)
+{
+    graph->marks[call] |= GW_MARK_HELD;
+    GW_PUSH(graph->holds, (struct gw_tie){call, command});
+}
+
+static void chain_calls(struct weaver *weaver, const struct gw_hidden_waits *hidden)
+{
+    const struct gw_model *model = weaver->model;
+    struct gw_graph *graph = weaver->graph;
+    uint32_t next_hidden = 0;
+    GW_EACH_ID(id, model->calls) {
+        const struct gw_call *call = &model->calls.items[id];
+        struct thread *thread = &weaver->threads[call->thread];
+        *(thread->newest ? &graph->next_calls[thread->newest] : &graph->first_calls[call->thread]) = id;
+        thread->newest = id;
+        if (thread->final && call->begin_ns < model->calls.items[thread->final].end_ns)
+            graph->marks[id] |= GW_MARK_NESTED;
+        else
+            thread->final = id;
+        if (!graph->last_call ||
+            model->calls.items[thread->final].end_ns >= model->calls.items[graph->last_call].end_ns)
+            graph->last_call = thread->final;
+        mark_polling(weaver, thread, id);
+        for (; next_hidden < hidden->count && hidden->items[next_hidden].call == id; next_hidden++)
+            add_hold(graph, id, hidden->items[next_hidden].command);
+        if (would_drain(model, id, thread->work))
+            add_hold(graph, id, thread->work);
+        const struct gw_command *own = &model->commands.items[call->command];
+        if (call->command && gw_command_is_work(own) && own->end_ns >= model->commands.items[thread->work].end_ns)
+            thread->work = call->command;
+    }
+}
+
+static void add_link(struct gw_graph *graph, gw_id call, gw_id other)
+{
+    graph->marks[call] |= GW_MARK_LINKED;
+    graph->marks[other] |= GW_MARK_FOLLOWED;
+    GW_PUSH(graph->links, (struct gw_tie){call, other});
+}
+
+static int64_t final_ns(const struct weaver *weaver, uint32_t position)
+{
+    return weaver->model->calls.items[weaver->finals.items[position].call].end_ns;
+}
+
+/* A thread that is silent while others finish, and goes on soon after the last of them, has joined them. */
+static void link_join(struct weaver *weaver, gw_id id, gw_id before, uint32_t ended_count)
+{
+    enum { MAX_JOINED = 256 };
+    int64_t from_ns = weaver->model->calls.items[before].end_ns, to_ns = weaver->model->calls.items[id].begin_ns;
+    if (!ended_count || final_ns(weaver, ended_count - 1) - from_ns <= (to_ns - from_ns) / 2)
+        return;
+    for (uint32_t at = ended_count; at-- > 0 && final_ns(weaver, at) > from_ns && ended_count - at <= MAX_JOINED;)
+        if (weaver->finals.items[at].call < id)
+            add_link(weaver->graph, id, weaver->finals.items[at].call);
+}
+
+/* A thread starts after the newest call that had returned by then, on a thread that was not in a call. */
+static void link_start(struct weaver *weaver, gw_id id)
+{
+    enum { REACH = 256 };
+    const struct gw_call *calls = weaver->model->calls.items;
+    for (gw_id other = id; other-- > 1 && id - other <= REACH;) {
+        gw_id next = weaver->graph->next_calls[other];
+        if (calls[other].end_ns <= calls[id].begin_ns && (!next || next > id) &&
+            !(weaver->graph->marks[other] & (GW_MARK_NESTED | GW_MARK_ELASTIC))) {
+            add_link(weaver->graph, id, other);
+            return;
+        }
+    }
+}
+
+static int by_return(const void *left, const void *right, void *model)
+{
+    const struct gw_call *calls = ((const struct gw_model *)model)->calls.items;
+    return gw_compare(calls[((const struct gw_tie *)left)->call].end_ns,
+                      calls[((const struct gw_tie *)right)->call].end_ns);
+}
+
+static void link_threads(struct weaver *weaver)
+{
+    const struct gw_model *model = weaver->model;
+    GW_EACH_ID(id, model->threads)
+        if (weaver->threads[id].final)
+            GW_PUSH(weaver->finals, (struct gw_tie){weaver->threads[id].final, id});
+    if (weaver->finals.count < 2)
+        return;
+    qsort_r(weaver->finals.items, weaver->finals.count, sizeof *weaver->finals.items, by_return, (void *)model);
+    uint32_t ended_count = 0;
+    GW_EACH_ID(id, model->calls) {
+        const struct gw_call *call = &model->calls.items[id];
+        struct thread *thread = &weaver->threads[call->thread];
+        if (weaver->graph->marks[id] & GW_MARK_NESTED)
+            continue;
+        while (ended_count < weaver->finals.count && final_ns(weaver, ended_count) <= call->begin_ns)
+            ended_count++;
+        if (!thread->outer)
+            link_start(weaver, id);
+        else if (!(weaver->graph->marks[id] & GW_MARK_ELASTIC))
+            link_join(weaver, id, thread->outer, ended_count);
+        thread->outer = id;
+    }
+}
+
+static int by_call(const void *left, const void *right)
+{
+    return gw_compare(((const struct gw_tie *)left)->call, ((const struct gw_tie *)right)->call);
+}
+
+static void find_setters(struct gw_graph *graph)
+{
+    const struct gw_model *model = graph->model;
+    GW_EACH_ID(id, model->commands) {
+        const struct gw_command *event = &model->commands.items[id];
+        if (event->kind != GW_COMMAND_USER_EVENT)
+            continue;
+        gw_id call = 0;
+        GW_COUNT_LEADING(call, model->calls.count, at, at == 0 || model->calls.items[at].begin_ns < event->end_ns);
+        for (; call < model->calls.count && model->calls.items[call].begin_ns == event->end_ns; call++) {
+            if (call <= event->call || model->calls.items[call].object != event->object ||
+                (graph->marks[call] & (GW_MARK_NESTED | GW_MARK_SETS)))
+                continue;
+            graph->marks[call] |= GW_MARK_SETS;
+            graph->rivals[id] = call;
+            GW_PUSH(graph->sets, (struct gw_tie){call, id});
+            break;
+        }
+    }
+    GW_SORT(graph->sets, by_call);
+}
+
+void gw_graph_add_threads(struct gw_graph *graph, struct gw_analysis *analysis)
+{
+    struct weaver weaver = {graph, graph->model, gw_alloc(graph->model->threads.count, sizeof *weaver.threads), {0}};
+    chain_calls(&weaver, gw_hidden_waits(analysis));
+    link_threads(&weaver);
+    find_setters(graph);
+    free(weaver.threads);
+    free(weaver.finals.items);
+}
