@@ -174,15 +174,15 @@ static void count_lost_record(void)
         atomic_fetch_add_explicit(&control->lost_records, 1, memory_order_relaxed);
 }
 
-bool gw_record_enter(struct gw_open_call *call, struct gw_schema *schema, struct gw_caller caller,
-                     const struct gw_value *values)
+static inline bool enter(struct gw_open_call *call, struct gw_schema *schema, struct gw_caller caller,
+                         const struct gw_value *values, uint32_t stack_flag)
 {
     struct gw_stream *stream = gw_record_stream();
     *call = (struct gw_open_call){.fork_depth = fork_depth};
     if (stream) {
         call->stack = gw_stack_record(stream, caller);
         call->begin_ns = gw_now_ns();
-        call->record = gw_writer_enter(stream->writer, schema, call->begin_ns, call->stack, values);
+        call->record = gw_writer_enter(stream->writer, schema, call->begin_ns, call->stack | stack_flag, values);
     }
     if (!stream || !call->record) {
         count_lost_record();
@@ -191,6 +191,18 @@ bool gw_record_enter(struct gw_open_call *call, struct gw_schema *schema, struct
     call->stream = stream;
     call->id = gw_call_id(stream->number, stream->call_count++);
     return true;
+}
+
+bool gw_record_enter(struct gw_open_call *call, struct gw_schema *schema, struct gw_caller caller,
+                     const struct gw_value *values)
+{
+    return enter(call, schema, caller, values, 0);
+}
+
+bool gw_record_enter_briefly(struct gw_open_call *call, struct gw_schema *schema, struct gw_caller caller,
+                             const struct gw_value *values)
+{
+    return enter(call, schema, caller, values, GW_NO_RESULT);
 }
 
 void gw_record_leave(struct gw_open_call *call, int32_t status, uint64_t result)

@@ -51,6 +51,9 @@ struct gw_stream *gw_record_stream(void);
 /* Writes the call with its stack. False if it is not being recorded; gw_record_leave is harmless then. */
 bool gw_record_enter(struct gw_open_call *call, struct gw_schema *schema, struct gw_caller caller,
                      const struct gw_value *values);
+/* The same for a call that will have no result, whose record is smaller. */
+bool gw_record_enter_briefly(struct gw_open_call *call, struct gw_schema *schema, struct gw_caller caller,
+                             const struct gw_value *values);
 void gw_record_leave(struct gw_open_call *call, int32_t status, uint64_t result);
 
 /* Writes a fact that holds as of now. */

@@ -26,7 +26,14 @@ struct gw_file_header {
     uint32_t reserved;
 };
 
-enum gw_record_type { GW_RECORD_END, GW_RECORD_PADDING, GW_RECORD_SCHEMA, GW_RECORD_CALL, GW_RECORD_FACT };
+enum gw_record_type {
+    GW_RECORD_END,
+    GW_RECORD_PADDING,
+    GW_RECORD_SCHEMA,
+    GW_RECORD_CALL,
+    GW_RECORD_FACT,
+    GW_RECORD_BRIEF_CALL
+};
 
 /* Whose rules give a schema its meaning. */
 enum gw_api { GW_API_NONE, GW_API_OPENCL, GW_API_CUDA, GW_API_COUNT };
@@ -49,6 +56,10 @@ struct gw_call_record {
     uint32_t stack;
     int32_t status;
 };
+
+/* A call that gives nothing back is cut off before `result`. Its stack is the first of its values, and its status is in
+ * the bits of `schema` from GW_BRIEF_STATUS_SHIFT up. */
+enum { GW_BRIEF_CALL_BYTES = 24, GW_BRIEF_STATUS_SHIFT = 12 };
 
 /* A signature is a list of "name:k" separated by spaces, where k is one of these, followed by '*' for a list. */
 enum gw_field_kind {

@@ -20,9 +20,13 @@ struct gw_reader {
     uint32_t layout_count;
 };
 
-static const uint8_t *take_number(const uint8_t *in, const uint8_t *end, uint64_t *number)
+static inline const uint8_t *take_number(const uint8_t *in, const uint8_t *end, uint64_t *number)
 {
     uint64_t value = 0;
+    if (in != end && *in < 0x80) {
+        *number = *in;
+        return in + 1;
+    }
     for (unsigned shift = 0; in != end && shift < 64; shift += 7) {
         value |= (uint64_t)(*in & 0x7f) << shift;
         if (*in++ < 0x80) {
@@ -126,29 +130,44 @@ static bool define(struct gw_reader *reader, uint32_t id, struct gw_packed value
     return parse_fields(layout, copy_text(&space, fields[2]));
 }
 
+/* The end is read first: the writer stores it last. */
+static bool decode_call(uint8_t *at, struct gw_record *record)
+{
+    struct gw_call_record *call = (struct gw_call_record *)at;
+    record->end_ns = atomic_load_explicit(&call->end_ns, memory_order_acquire);
+    if (record->type == GW_RECORD_CALL) {
+        record->stack = call->stack;
+        record->status = record->end_ns ? call->status : 0;
+        record->result = record->end_ns ? call->result : 0;
+        return true;
+    }
+    uint64_t stack = 0;
+    const uint8_t *end = record->values.bytes + record->values.size_bytes;
+    const uint8_t *values = take_number(record->values.bytes, end, &stack);
+    record->type = GW_RECORD_CALL;
+    record->stack = (uint32_t)stack;
+    record->status = record->end_ns ? (int32_t)call->schema >> GW_BRIEF_STATUS_SHIFT : 0;
+    record->values = (struct gw_packed){values, values ? end - values : 0};
+    return values != NULL;
+}
+
 static bool decode(struct gw_reader *reader, uint8_t *at, uint32_t size_bytes, struct gw_record *record)
 {
-    size_t fixed_bytes = record->type == GW_RECORD_CALL ? sizeof(struct gw_call_record) : sizeof(struct gw_fact_record);
+    bool is_brief = record->type == GW_RECORD_BRIEF_CALL, is_call = is_brief || record->type == GW_RECORD_CALL;
+    size_t fixed_bytes = is_brief  ? GW_BRIEF_CALL_BYTES
+                         : is_call ? sizeof(struct gw_call_record)
+                                   : sizeof(struct gw_fact_record);
     if (size_bytes < fixed_bytes)
         return false;
     const struct gw_fact_record *fact = (const struct gw_fact_record *)at;
-    uint32_t id = fact->schema;
+    uint32_t id = is_brief ? fact->schema % GW_MAX_SCHEMAS : fact->schema;
     record->values = (struct gw_packed){at + fixed_bytes, size_bytes - fixed_bytes};
     if (record->type == GW_RECORD_SCHEMA)
         return define(reader, id, record->values);
-    if (id >= reader->layout_count || !reader->layouts[id])
+    if (id >= reader->layout_count || !reader->layouts[id] || (is_call && !decode_call(at, record)))
         return false;
     record->layout = reader->layouts[id];
     record->time_ns = fact->time_ns;
-    if (record->type == GW_RECORD_CALL) {
-        struct gw_call_record *call = (struct gw_call_record *)at;
-        record->end_ns = atomic_load_explicit(&call->end_ns, memory_order_acquire);
-        record->stack = call->stack;
-        if (record->end_ns) {
-            record->status = call->status;
-            record->result = call->result;
-        }
-    }
     struct gw_field fields[GW_MAX_FIELDS];
     return record->time_ns >= 0 && record->time_ns < LATEST_NS && record->end_ns < LATEST_NS &&
            (record->end_ns == 0 || record->end_ns >= record->time_ns) &&
@@ -168,7 +187,7 @@ bool gw_reader_next(struct gw_reader *reader, struct gw_record *record)
             return false;
         *record = (struct gw_record){.type = head & 0xff};
         reader->damaged = size_bytes == 0 || size_bytes % GW_RECORD_ALIGNMENT || record->type == GW_RECORD_END ||
-                          record->type > GW_RECORD_FACT || size_bytes > reader->size_bytes - reader->offset ||
+                          record->type > GW_RECORD_BRIEF_CALL || size_bytes > reader->size_bytes - reader->offset ||
                           (record->type != GW_RECORD_PADDING && !decode(reader, at, size_bytes, record));
         reader->offset += size_bytes;
         if (!reader->damaged && record->type >= GW_RECORD_CALL)

@@ -71,6 +71,10 @@ static int map_new_space(struct gw_writer *writer, size_t size_bytes, uint8_t **
         *start = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, (off_t)writer->file_bytes);
         error = *start == MAP_FAILED ? errno : 0;
     }
+#ifdef MADV_POPULATE_WRITE
+    if (!error && writer->file_bytes) /* far cheaper than a fault for each page; a first chunk may never fill */
+        madvise(*start, size_bytes, MADV_POPULATE_WRITE);
+#endif
     close(fd);
     return error;
 }
@@ -119,8 +123,18 @@ static bool grow(struct gw_writer *writer, size_t needed_bytes)
     return true;
 }
 
-static uint8_t *put_number(uint8_t *out, uint64_t number)
+static inline uint8_t *put_number(uint8_t *out, uint64_t number)
 {
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+    /* Nearly every handle and address takes seven bytes. They are spread out at once; the eighth is left zero. */
+    if (number >> 42 && !(number >> 49)) {
+        number = (number & 0xfffffff) | (number >> 28 << 32);
+        number = (number & 0x00003fff00003fff) | (number & 0x0fffc0000fffc000) << 2;
+        number = (number & 0x007f007f007f007f) | (number & 0x3f803f803f803f80) << 1 | 0x808080808080;
+        memcpy(out, &number, sizeof number);
+        return out + 7;
+    }
+#endif
     for (; number >= 0x80; number >>= 7)
         *out++ = (uint8_t)(number | 0x80);
     *out++ = (uint8_t)number;
@@ -133,22 +147,24 @@ static uint64_t item_count(enum shape shape, const struct gw_value *value)
     return !value->items ? 0 : value->number < most ? value->number : most;
 }
 
-/* Encodes the values after `fixed_bytes` at writer->next, and returns their end, or NULL. */
-static uint8_t *put_values(struct gw_writer *writer, size_t fixed_bytes, uint64_t layout, const struct gw_value *values)
+/* Makes room for a record with so many bytes before its values. */
+static inline bool reserve(struct gw_writer *writer, size_t fixed_bytes, uint64_t layout, const struct gw_value *values)
 {
-    size_t most_bytes = fixed_bytes + GW_RECORD_ALIGNMENT;
-    const struct gw_value *value = values;
-    for (uint64_t rest = layout; rest != SHAPE_END; rest >>= 2, value++) {
-        most_bytes += VARINT_BYTES;
-        if ((rest & 3) != SHAPE_NUMBER)
-            most_bytes += item_count(rest & 3, value) * ((rest & 3) == SHAPE_LIST ? VARINT_BYTES : 1);
+    size_t most_bytes = fixed_bytes + GW_MAX_FIELDS * VARINT_BYTES + GW_RECORD_ALIGNMENT;
+    /* One bit for each list or text: their shapes have one bit set, the end has both. */
+    for (uint64_t rest = (layout ^ layout >> 1) & UINT64_C(0x5555555555555555); rest; rest &= rest - 1) {
+        unsigned shift = __builtin_ctzll(rest);
+        enum shape shape = layout >> shift & 3;
+        most_bytes += item_count(shape, &values[shift / 2]) * (shape == SHAPE_LIST ? VARINT_BYTES : 1);
     }
-    if (most_bytes > GW_MAX_RECORD_BYTES)
-        return NULL;
-    if ((size_t)(writer->limit - writer->next) < most_bytes && !grow(writer, most_bytes))
-        return NULL;
-    uint8_t *out = writer->next + fixed_bytes;
-    for (value = values; layout != SHAPE_END; layout >>= 2, value++) {
+    return most_bytes <= GW_MAX_RECORD_BYTES &&
+           ((size_t)(writer->limit - writer->next) >= most_bytes || grow(writer, most_bytes));
+}
+
+/* Returns the end of the values. */
+static uint8_t *put_values(uint8_t *out, uint64_t layout, const struct gw_value *value)
+{
+    for (; layout != SHAPE_END; layout >>= 2, value++) {
         if ((layout & 3) == SHAPE_NUMBER) {
             out = put_number(out, value->number);
             continue;
@@ -193,9 +209,9 @@ static uint32_t define(struct gw_writer *writer, struct gw_schema *schema)
         return id;
     const struct gw_value values[] = {gw_number(schema->api), gw_text(schema->name), gw_text(schema->signature)};
     const uint64_t layout = SHAPE_NUMBER | SHAPE_TEXT << 2 | SHAPE_TEXT << 4 | SHAPE_END << 6;
-    uint8_t *end = put_values(writer, sizeof(struct gw_fact_record), layout, values);
-    if (!end)
+    if (!reserve(writer, sizeof(struct gw_fact_record), layout, values))
         return 0;
+    uint8_t *end = put_values(writer->next + sizeof(struct gw_fact_record), layout, values);
     ((struct gw_fact_record *)writer->next)->schema = id;
     publish(writer, GW_RECORD_SCHEMA, end);
     writer->layouts[id] = parse_layout(schema->signature);
@@ -205,9 +221,9 @@ static uint32_t define(struct gw_writer *writer, struct gw_schema *schema)
 bool gw_writer_fact(struct gw_writer *writer, struct gw_schema *schema, int64_t time_ns, const struct gw_value *values)
 {
     uint32_t id = define(writer, schema);
-    uint8_t *end = id ? put_values(writer, sizeof(struct gw_fact_record), writer->layouts[id], values) : NULL;
-    if (!end)
+    if (!id || !reserve(writer, sizeof(struct gw_fact_record), writer->layouts[id], values))
         return false;
+    uint8_t *end = put_values(writer->next + sizeof(struct gw_fact_record), writer->layouts[id], values);
     struct gw_fact_record *fact = (struct gw_fact_record *)writer->next;
     fact->schema = id;
     fact->time_ns = time_ns;
@@ -218,15 +234,20 @@ bool gw_writer_fact(struct gw_writer *writer, struct gw_schema *schema, int64_t 
 struct gw_call_record *gw_writer_enter(struct gw_writer *writer, struct gw_schema *schema, int64_t begin_ns,
                                        uint32_t stack, const struct gw_value *values)
 {
-    uint32_t id = define(writer, schema);
-    uint8_t *end = id ? put_values(writer, sizeof(struct gw_call_record), writer->layouts[id], values) : NULL;
-    if (!end)
+    uint32_t id = atomic_load_explicit(&schema->id, memory_order_relaxed);
+    id = id < GW_MAX_SCHEMAS && writer->layouts[id] ? id : define(writer, schema);
+    if (!id || !reserve(writer, sizeof(struct gw_call_record), writer->layouts[id], values))
         return NULL;
     struct gw_call_record *call = (struct gw_call_record *)writer->next;
+    uint8_t *out = (uint8_t *)(call + 1);
     call->schema = id;
     call->begin_ns = begin_ns;
-    call->stack = stack;
-    publish(writer, GW_RECORD_CALL, end);
+    if (stack & GW_NO_RESULT)
+        out = put_number(writer->next + GW_BRIEF_CALL_BYTES, stack & ~GW_NO_RESULT);
+    else
+        call->stack = stack;
+    publish(writer, stack & GW_NO_RESULT ? GW_RECORD_BRIEF_CALL : GW_RECORD_CALL,
+            put_values(out, writer->layouts[id], values));
     writer->chunk->open_calls++;
     return call;
 }
@@ -234,8 +255,13 @@ struct gw_call_record *gw_writer_enter(struct gw_writer *writer, struct gw_schem
 void gw_writer_leave(struct gw_writer *writer, struct gw_call_record *call, int64_t end_ns, int32_t status,
                      uint64_t result)
 {
-    call->status = status;
-    call->result = result;
+    if ((atomic_load_explicit(&call->head, memory_order_relaxed) & 0xff) == GW_RECORD_BRIEF_CALL) {
+        const int32_t most = INT32_MAX >> GW_BRIEF_STATUS_SHIFT;
+        call->schema |= (uint32_t)(status > most ? most : status < -most ? -most : status) << GW_BRIEF_STATUS_SHIFT;
+    } else {
+        call->status = status;
+        call->result = result;
+    }
     atomic_store_explicit(&call->end_ns, end_ns, memory_order_release);
     struct chunk *chunk = writer->chunk;
     while ((uintptr_t)call - (uintptr_t)chunk->start >= chunk->size_bytes)

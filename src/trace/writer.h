@@ -18,6 +18,9 @@ struct gw_schema {
     _Atomic uint32_t id;
 };
 
+/* Add this to a call's stack number if the call will have no result, for a smaller record. */
+#define GW_NO_RESULT (UINT32_C(1) << 31)
+
 /* A number; or `number` items of a list (uint64_t) or a text (char), which is absent if `items` is NULL. */
 struct gw_value {
     uint64_t number;

@@ -174,7 +174,16 @@ uint64_t gw_cl_dispatch(enum gw_cl_id id, enum gw_cl_route route, uint64_t *argu
 {
     int *const error = &errno;
     int saved_errno = *error;
-    struct gw_cl_call call = {.id = id, .route = route, .arguments = arguments};
+    /* Set field by field: clearing the whole of it would cost a fifth of a call's overhead. */
+    struct gw_cl_call call;
+    call.id = id;
+    call.route = route;
+    call.arguments = arguments;
+    call.queue = NULL;
+    call.event_at = call.status_at = 0;
+    call.blocking = call.answered = false;
+    call.status = CL_SUCCESS;
+    call.returned = 0;
     call.next = gw_cl_resolve(id, route, caller.return_address);
     *error = saved_errno;
     if (!call.next)
@@ -193,7 +202,9 @@ uint64_t gw_cl_dispatch(enum gw_cl_id id, enum gw_cl_route route, uint64_t *argu
     if (call.status_at && !arguments[call.status_at])
         arguments[call.status_at] = (uintptr_t)&own_status;
     struct gw_cl_timer timer = {0};
-    bool recorded = gw_record_enter(&call.open, &gw_cl_entries[id].schema, caller, values);
+    bool has_result = event || answer_at || gw_cl_entries[id].result == GW_CL_RETURNS_VALUE;
+    bool recorded =
+        (has_result ? gw_record_enter : gw_record_enter_briefly)(&call.open, &gw_cl_entries[id].schema, caller, values);
     if (recorded)
         observe_before(&call);
     gw_cl_timing_before(&call, &timer);
