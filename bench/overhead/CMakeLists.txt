@@ -6,3 +6,11 @@ set_target_properties(bench_launches PROPERTIES OUTPUT_NAME launches RUNTIME_OUT
 add_library(null_driver MODULE null_driver.c)
 target_include_directories(null_driver SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
 set_target_properties(null_driver PROPERTIES C_VISIBILITY_PRESET hidden)
+
+find_library(CLBLAST_LIBRARY clblast)
+if(CLBLAST_LIBRARY)
+  add_executable(bench_sgemm sgemm.c)
+  target_compile_options(bench_sgemm PRIVATE -g)
+  target_link_libraries(bench_sgemm PRIVATE ${CLBLAST_LIBRARY} OpenCL::OpenCL)
+  set_target_properties(bench_sgemm PROPERTIES OUTPUT_NAME sgemm RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endif()

@@ -74,7 +74,6 @@ def launches(bench: Bench) -> None:
 
 def programs(bench: Bench) -> None:
     examples = bench.build / "examples"
-    gemm = ["clblast_client_xgemm", "-m", 1024, "-n", 1024, "-k", 1024, "-runs", 300, "-clblas", 0, "-cblas", 0, "-q"]
     workloads = [
         Workload("detector, a pass", [examples / "detector"], r"forward pass: ([\d.]+) ms", 1.02),
         Workload("frames, a frame", [examples / "frames", "--frames", 2000], r"^stream: ([\d.]+) ms", 1.02),
@@ -82,7 +81,7 @@ def programs(bench: Bench) -> None:
         Workload("backprop, a step", [examples / "backprop"], r"^training: ([\d.]+) ms", 1.02),
         Workload("solver, a system", [examples / "solver"], r"iterations, ([\d.]+) ms", 1.02),
         Workload("OpenCV, a frame", [sys.executable, HERE / "opencv_filters.py", 300], r"^frame: ([\d.]+) ms", 1.02),
-        Workload("CLBlast, an SGEMM", gemm, r"^(?:[^;\n]*;){14} *(\d+\.\d+);", 1.02),
+        Workload("CLBlast, an SGEMM", [launches_of(bench).with_name("sgemm"), 1024, 1000], r"^product: ([\d.]+)", 1.02),
     ]
     compare(bench, "ms", workloads)
 

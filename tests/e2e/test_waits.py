@@ -70,3 +70,14 @@ def test_a_command_buffer_is_one_command(waits, trace):
         pytest.skip("the driver has no command buffers")
     assert ran.code == 0 and ran.kernel("command buffer")["count"] == 1
     assert waits.at(waits.pick(ran.report["waits"], "batch_done")["waited_for"][0], "batch")
+
+
+def test_a_release_is_a_hidden_sync_just_where_the_driver_blocks_in_it(build, trace):
+    stalls = build("stalls.c")
+    ran = trace(stalls, "release")
+    release_us, finish_us = map(int, ran.stdout.split())
+    if release_us > finish_us:
+        assert stalls.at(stalls.pick(ran.findings("hidden-sync"), "release")["related"][0], "running")
+        assert stalls.pick(ran.report["waits"], "release")["waited_for"][0]["inferred"]
+    else:
+        assert not ran.findings("hidden-sync")
