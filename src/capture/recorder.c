@@ -98,6 +98,11 @@ bool gw_option(enum gw_option option)
     return gw_recording() && (control->options & option);
 }
 
+struct gw_control *gw_record_control(void)
+{
+    return gw_recording() ? control : NULL;
+}
+
 bool gw_forked(void)
 {
     return origin_process != 0;

@@ -45,6 +45,9 @@ bool gw_option(enum gw_option option);
 /* Whether this process was forked, without exec, from one that had already recorded a call. */
 bool gw_forked(void);
 
+/* The state that the run's processes share, or NULL when not recording. */
+struct gw_control *gw_record_control(void);
+
 /* The calling thread's stream, or NULL when not recording. */
 struct gw_stream *gw_record_stream(void);
 

@@ -95,7 +95,8 @@ struct gw_control {
     _Atomic int32_t stop_errno;
     _Atomic uint32_t process_count;
     _Atomic uint64_t size_bytes;
-    uint64_t reserved;
+    _Atomic uint32_t inquiries; /* a futex: the supervisor adds one to ask what the devices have finished */
+    uint32_t reserved;
     _Atomic uint64_t lost_records; /* on a cache line of its own: every call reads the one above */
 };
 
