@@ -1,0 +1,45 @@
+/* For each region: what a host timer around it shows, beside what its work really took. A region's figures include
+ * those of the regions inside it. */
+#ifndef GW_ANALYSIS_REGIONS_H
+#define GW_ANALYSIS_REGIONS_H
+
+#include "analysis/analysis.h"
+#include "model/regions.h"
+
+/* Work from elsewhere that a region waited for, by the innermost region that enqueued it; 0 for none. */
+struct gw_region_cause {
+    gw_id region;
+    int64_t ns;
+};
+
+/* How a host timer around the region misleads. */
+enum gw_timer_verdict { GW_TIMER_FAIR, GW_TIMER_SEES_LAUNCHES, GW_TIMER_SEES_OTHERS };
+
+struct gw_region_row {
+    uint64_t count, unended_count; /* of passes */
+    int64_t host_ns, first_host_ns;
+    uint64_t command_count, estimated_count, untimed_count; /* of the work that it enqueued */
+    int64_t device_ns;
+    int64_t late_ns; /* the part of `device_ns` that ran after its pass had ended */
+    int64_t waited_own_ns, waited_others_ns;
+    bool waits_inferred;                      /* a notable part of `waited_others_ns` is */
+    GW_VECTOR(struct gw_region_cause) causes; /* most time first; they add up to `waited_others_ns` */
+    enum gw_timer_verdict verdict;
+    bool left_out; /* by gw_regions_limit */
+};
+
+struct gw_regions {
+    struct gw_region_tree tree;
+    struct gw_region_row *rows; /* by region */
+    const char *limit;          /* the name that the report is limited to, or NULL */
+    uint64_t limit_count;
+    int64_t limit_host_ns;
+};
+
+const struct gw_regions *gw_regions(struct gw_analysis *analysis);
+
+/* Marks the calls outside the regions of this name, or this path, as left out. It must come before any other analysis.
+ * Returns NULL, or a sentence for the caller to free if there is no such region. */
+char *gw_regions_limit(struct gw_analysis *analysis, const char *name);
+
+#endif

@@ -1,0 +1,53 @@
+/* The program's named regions: gpuwhy.h's and NVTX's. Pairs their edges, and says which ones each call was made in.
+ * As in the model, position 0 of each vector is blank. */
+#ifndef GW_MODEL_REGIONS_H
+#define GW_MODEL_REGIONS_H
+
+#include "model/model.h"
+
+/* How many nested regions, and how many others, count as open on one thread. It bounds the work for a program that
+ * never ends its regions. */
+enum { GW_REGION_DEPTH = 32 };
+
+/* One for each name under each parent, in any thread or process. A parent comes before its children. */
+struct gw_region {
+    const char *name;
+    gw_id parent;
+    gw_id stack; /* of its first beginning */
+    uint32_t depth;
+};
+
+/* One pass through a region. They are in the order of their beginnings. */
+struct gw_region_pass {
+    int64_t begin_ns, end_ns;
+    gw_id region, thread;
+    bool ended;  /* if not, it lasts until its process was last seen */
+    bool nested; /* pushed, rather than started */
+};
+
+/* The passes that were open on a thread, as a list from the latest. Lists share their tails. */
+struct gw_region_link {
+    gw_id pass, outer;
+};
+
+struct gw_region_tree {
+    GW_VECTOR(struct gw_region) regions;
+    GW_VECTOR(struct gw_region_pass) passes;
+    GW_VECTOR(struct gw_region_link) links;
+    gw_id *call_links; /* by call; NULL if the program has no regions */
+    uint64_t stray_end_count, too_deep_count;
+};
+
+/* Declares `link` as each link of the call's list in turn. The tree must have regions. */
+#define GW_EACH_OPEN(link, tree, call)                                                                                 \
+    for (const struct gw_region_link *link = &(tree)->links.items[(tree)->call_links[call]]; (link)->pass;             \
+         (link) = &(tree)->links.items[(link)->outer])
+
+/* Adds only names to the model. */
+void gw_region_tree_build(struct gw_region_tree *tree, struct gw_model *model);
+void gw_region_tree_free(struct gw_region_tree *tree);
+
+/* "train/forward". The caller frees it. */
+char *gw_region_path(const struct gw_region_tree *tree, gw_id region);
+
+#endif
