@@ -88,20 +88,30 @@ static struct span line_table(const struct gw_python_walk *walk)
                          (size_t)pointer_at(table, walk->layout->bytes_size), 1};
 }
 
+/* A function in a file lives long, and is known by its addresses, which saves reading what they point to. The code of
+ * a module, or that made by `exec`, dies young and leaves its addresses to the next. */
 uint64_t gw_python_code_hash(struct gw_python_walk *walk)
 {
     const struct gw_python_layout *layout = walk->layout;
     const char *file = pointer_at(walk->code, layout->code_file);
-    if (file != walk->hashed_file) {
-        struct span name = text_at(walk, layout->code_file);
-        walk->file_hash = XXH3_64bits(name.bytes, name.count * name.item_bytes);
-        walk->hashed_file = file;
+    int32_t first_line = int_at(walk->code, layout->code_first_line);
+    if (file != walk->last_file) {
+        walk->in_real_file = text_at(walk, layout->code_file).bytes[0] == '/';
+        walk->last_file = file;
+    }
+    if (walk->in_real_file && first_line > 1) {
+        const uintptr_t addresses[] = {(uintptr_t)walk->code, (uintptr_t)file, first_line,
+                                       (uintptr_t)pointer_at(walk->code, layout->code_function),
+                                       (uintptr_t)pointer_at(walk->code, layout->code_line_table)};
+        return XXH3_64bits(addresses, sizeof addresses);
     }
     struct span table = line_table(walk), function = text_at(walk, layout->code_function);
+    struct span name = text_at(walk, layout->code_file);
     const uint64_t parts[] = {
-        walk->file_hash, XXH3_64bits(function.bytes, function.count * function.item_bytes),
+        XXH3_64bits(name.bytes, name.count * name.item_bytes),
+        XXH3_64bits(function.bytes, function.count * function.item_bytes),
         XXH3_64bits(table.bytes, table.count < HASHED_TABLE_BYTES ? table.count : HASHED_TABLE_BYTES),
-        table.count << 32 | (uint32_t)int_at(walk->code, layout->code_first_line)};
+        table.count << 32 | (uint32_t)first_line};
     return XXH3_64bits(parts, sizeof parts);
 }
 

@@ -13,8 +13,8 @@ struct gw_python_walk {
     const char *next_frame;
     const char *code; /* of the current frame */
     ptrdiff_t instruction;
-    const char *hashed_file;
-    uint64_t file_hash;
+    const char *last_file;
+    bool in_real_file;
 };
 
 /* False if the thread is running no Python code that can be read. */

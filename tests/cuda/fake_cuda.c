@@ -123,7 +123,7 @@ cudaError_t cudaMalloc(void **devPtr, size_t size)
 {
     cudaMalloc_v3020_params arguments = {devPtr, size};
     enter(RUNTIME(cudaMalloc_v3020), &arguments, NULL);
-    *devPtr = (void *)((uintptr_t)correlation << 32);
+    *devPtr = (void *)(correlation * (uintptr_t)0x1000000);
     return leave(RUNTIME(cudaMalloc_v3020), &arguments, cudaSuccess);
 }
 

@@ -23,7 +23,7 @@ PARAMETERS = {
     "direction": "kind",
     "items": "N",
     "address": "devPtr|d?ptr|p|addr",
-    "function": "f|func",
+    "!": "f|func",
     "graph": "h?graph(Exec)?",
     "shared_bytes": "sharedMem|sharedMemBytes|dynamicSmemBytes",
     "device": "dev|device",

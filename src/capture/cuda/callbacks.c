@@ -14,6 +14,7 @@ enum { MAX_CALLBACK_IDS = 2048 };
 
 static struct gw_cuda_entry_point *entry_points[2][MAX_CALLBACK_IDS]; /* the driver's, then the runtime's */
 static CUpti_SubscriberHandle subscriber;
+static bool serializing, checking;
 static atomic_bool devices_wanted, devices_described, errors_watched;
 static atomic_int open_captures;
 static _Atomic uint32_t faulted_context;
@@ -49,13 +50,17 @@ static void leave_init(void)
 static void enter_outermost(struct gw_cuda_entry_point *entry, const CUpti_CallbackData *data)
 {
     leave_init();
-    if (entry->traits & GW_CUDA_ENDS_CONTEXT)
+    if (entry->traits & GW_CUDA_UNLOADS_CODE) {
         gw_cuda_collect_soon();
+        gw_cuda_names_forget_handles();
+    }
     thread.entry = entry;
     thread.arguments = data->functionParams;
     thread.correlation = data->correlationId;
     thread.context = data->context ? data->contextUid : 0;
-    thread.name = entry->traits & GW_CUDA_LAUNCHES ? gw_cuda_name(data->symbolName) : 0;
+    thread.name = entry->traits & GW_CUDA_LAUNCHES
+                      ? gw_cuda_name_of(gw_cuda_argument(entry->function, data->functionParams), data->symbolName)
+                      : 0;
     thread.call.stream = NULL;
     if (!(entry->traits & (GW_CUDA_QUIET | GW_CUDA_POLLS)))
         write_entry();
@@ -123,7 +128,7 @@ static void leave_outermost(const struct gw_cuda_entry_point *entry, int status)
     if (entry->traits & GW_CUDA_ENDS_CAPTURE && open_captures > 0)
         open_captures--;
     /* A wait would spoil a graph that is being captured, on whichever stream. */
-    if (entry->traits & GW_CUDA_ENQUEUES && status == CUDA_SUCCESS && gw_option(GW_OPTION_SERIALIZE) && !open_captures)
+    if (entry->traits & GW_CUDA_ENQUEUES && status == CUDA_SUCCESS && serializing && !open_captures)
         gw_cuda_serialize((CUstream)gw_cuda_stream(entry, thread.arguments));
     gw_record_leave(&thread.call, status,
                     status == CUDA_SUCCESS ? gw_cuda_argument(entry->result, thread.arguments) : 0);
@@ -142,7 +147,7 @@ static void describe_launch(const struct gw_cuda_entry_point *entry, const void 
     CUfunction function = (CUfunction)gw_cuda_argument(entry->function, arguments);
     if (status == CUDA_ERROR_INVALID_VALUE || status == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES)
         gw_cuda_describe_limits(function);
-    else if (status == CUDA_SUCCESS && gw_option(GW_OPTION_CHECK))
+    else if (status == CUDA_SUCCESS && checking)
         gw_cuda_describe_parameters(function, (void *const *)gw_cuda_argument(entry->parameters, arguments));
 }
 
@@ -220,6 +225,8 @@ bool gw_cuda_callbacks_start(void)
     static const CUpti_CallbackId resources[] = {CUPTI_CBID_RESOURCE_CU_INIT_FINISHED,
                                                  CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
                                                  CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING};
+    serializing = gw_option(GW_OPTION_SERIALIZE);
+    checking = gw_option(GW_OPTION_CHECK);
     CUptiResult result = gw_cuda.cuptiSubscribe(&subscriber, on_callback, NULL);
     if (!gw_cupti_succeeded(result, result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
                                         ? "CUDA calls were not recorded, because another profiler holds CUPTI"

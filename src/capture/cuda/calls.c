@@ -10,9 +10,9 @@
 enum { LAUNCH = GW_CUDA_ENQUEUES | GW_CUDA_LAUNCHES, COMMAND = GW_CUDA_ENQUEUES };
 
 static const struct gw_cuda_row runtime_rows[] = {
-    {"cudaLaunchKernel", LAUNCH, "function:K " GRID " _ shared_bytes:u stream:Q"},
-    {"cudaLaunchCooperativeKernel", LAUNCH, "function:K " GRID " _ shared_bytes:u stream:Q"},
-    {"cudaLaunchKernelExC", LAUNCH, "{ " GRID " shared_bytes:u stream:Q } function:K"},
+    {"cudaLaunchKernel", LAUNCH, "! " GRID " _ shared_bytes:u stream:Q"},
+    {"cudaLaunchCooperativeKernel", LAUNCH, "! " GRID " _ shared_bytes:u stream:Q"},
+    {"cudaLaunchKernelExC", LAUNCH, "{ " GRID " shared_bytes:u stream:Q } !"},
     {"cudaGraphLaunch", COMMAND, "graph:B stream:Q"},
     {"cudaLaunchHostFunc", 0, "stream:Q"},
     {"cudaStreamAddCallback", 0, "stream:Q"},
@@ -78,7 +78,7 @@ static const struct gw_cuda_row runtime_rows[] = {
     {"cudaEventElapsedTime", GW_CUDA_POLLS, "_ start_event:E event:E"},
 
     {"cudaSetDevice", 0, "device:u4"},
-    {"cudaDeviceReset", GW_CUDA_ENDS_CONTEXT, ""},
+    {"cudaDeviceReset", GW_CUDA_UNLOADS_CODE, ""},
     {"cudaFuncGetAttributes", 0, ""}, /* loads the kernel */
     {"cudaGetDeviceProperties", 0, ""},
     {"cudaGetLastError", GW_CUDA_QUIET | GW_CUDA_READS_ERROR, ""},
@@ -94,9 +94,9 @@ static const struct gw_cuda_row runtime_rows[] = {
 };
 
 static const struct gw_cuda_row driver_rows[] = {
-    {"cuLaunchKernel", LAUNCH, "function:K " GRID " shared_bytes:u4 stream:Q @"},
-    {"cuLaunchCooperativeKernel", LAUNCH, "function:K " GRID " shared_bytes:u4 stream:Q @"},
-    {"cuLaunchKernelEx", LAUNCH, "{ " GRID " shared_bytes:u4 stream:Q } function:K @"},
+    {"cuLaunchKernel", LAUNCH, "! " GRID " shared_bytes:u4 stream:Q @"},
+    {"cuLaunchCooperativeKernel", LAUNCH, "! " GRID " shared_bytes:u4 stream:Q @"},
+    {"cuLaunchKernelEx", LAUNCH, "{ " GRID " shared_bytes:u4 stream:Q } ! @"},
     {"cuGraphLaunch", COMMAND, "graph:B stream:Q"},
     {"cuLaunchHostFunc", 0, "stream:Q"},
     {"cuStreamAddCallback", 0, "stream:Q"},
@@ -170,10 +170,10 @@ static const struct gw_cuda_row driver_rows[] = {
     {"cuCtxCreate_v4", GW_CUDA_MAKES_CONTEXT, ">"},
     {"cuDevicePrimaryCtxRetain", GW_CUDA_MAKES_CONTEXT, "> device:u4"},
     {"cuCtxSynchronize_v2", 0, "of_context:C"},
-    {"cuCtxDestroy_v2", GW_CUDA_ENDS_CONTEXT, "of_context:C"},
-    {"cuCtxDetach", GW_CUDA_ENDS_CONTEXT, "of_context:C"},
-    {"cuDevicePrimaryCtxRelease_v2", GW_CUDA_ENDS_CONTEXT, "device:u4"},
-    {"cuDevicePrimaryCtxReset_v2", GW_CUDA_ENDS_CONTEXT, "device:u4"},
+    {"cuCtxDestroy_v2", GW_CUDA_UNLOADS_CODE, "of_context:C"},
+    {"cuCtxDetach", GW_CUDA_UNLOADS_CODE, "of_context:C"},
+    {"cuDevicePrimaryCtxRelease_v2", GW_CUDA_UNLOADS_CODE, "device:u4"},
+    {"cuDevicePrimaryCtxReset_v2", GW_CUDA_UNLOADS_CODE, "device:u4"},
     {"cuModuleGetFunction", GW_CUDA_LOADS_CODE, ""},
     {"cuLibraryGetModule", GW_CUDA_LOADS_CODE, ""},
     {"cuFuncLoad", GW_CUDA_LOADS_CODE, ""},
@@ -200,6 +200,7 @@ static const struct {
     {"Graph", 0, 0},
     {"Memcpy", COMMAND, COMMAND},
     {"Memset", COMMAND, COMMAND},
+    {"Unload", GW_CUDA_UNLOADS_CODE, GW_CUDA_UNLOADS_CODE},
     {"ModuleLoad", GW_CUDA_LOADS_CODE, GW_CUDA_LOADS_CODE},
     {"LibraryLoad", GW_CUDA_LOADS_CODE, GW_CUDA_LOADS_CODE},
 };

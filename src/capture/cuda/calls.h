@@ -14,7 +14,7 @@ enum gw_cuda_trait {
     GW_CUDA_LOADS_CODE = 64,    /* likewise */
     GW_CUDA_BEGINS_CAPTURE = 128,
     GW_CUDA_ENDS_CAPTURE = 256,
-    GW_CUDA_ENDS_CONTEXT = 512,
+    GW_CUDA_UNLOADS_CODE = 512, /* of a module, or of a whole context */
     GW_CUDA_READS_ERROR = 1024, /* gives the status of an earlier call */
 };
 
@@ -24,6 +24,7 @@ enum gw_cuda_trait {
  *   _  _4     bytes to pass over
  *   >         a pointer to where the call puts its result
  *   { ... }   a pointer to a structure that holds these
+ *   !         the handle of the kernel, which is recorded by its name instead
  *   @         the array of pointers to a kernel's parameters */
 struct gw_cuda_row {
     const char *name; /* CUPTI's, less "_ptsz" and "_ptds"; in the runtime, the version may be left out */

@@ -17,8 +17,6 @@ static void add_field(struct builder *builder, const char *field, int length, st
     snprintf(builder->signature + used, sizeof builder->signature - used, " %.*s", length, field);
     if (field[length - 1] == GW_FIELD_QUEUE)
         entry->stream_field = entry->field_count;
-    if (field[length - 1] == GW_FIELD_KERNEL)
-        entry->function = place;
     place.is_signed = field[length - 1] == GW_FIELD_SIGNED;
     entry->fields[entry->field_count++] = place;
 }
@@ -42,6 +40,8 @@ static void lay_out(struct builder *builder, const char *words)
             through = -1;
         } else if (words[0] == '>') {
             builder->entry.result = (struct gw_cuda_place){size_bytes, 0, (int8_t)place.offset, false};
+        } else if (words[0] == '!') {
+            builder->entry.function = place;
         } else if (words[0] == '@') {
             builder->entry.parameters = place;
         } else if (words[0] != '_') {
@@ -81,23 +81,6 @@ struct gw_cuda_entry_point *gw_cuda_entry_point_make(const char *cupti_name, boo
     return entry;
 }
 
-uint64_t gw_cuda_argument(struct gw_cuda_place place, const void *arguments)
-{
-    const char *holder = arguments;
-    if (holder && place.size_bytes && place.through >= 0)
-        memcpy(&holder, holder + place.through, sizeof holder);
-    if (!holder || !place.size_bytes)
-        return 0;
-    if (place.size_bytes == sizeof(uint64_t)) {
-        uint64_t wide;
-        memcpy(&wide, holder + place.offset, sizeof wide);
-        return wide;
-    }
-    uint32_t narrow;
-    memcpy(&narrow, holder + place.offset, sizeof narrow);
-    return place.is_signed ? (uint64_t)(int32_t)narrow : narrow;
-}
-
 uint64_t gw_cuda_stream(const struct gw_cuda_entry_point *entry, const void *arguments)
 {
     uint64_t stream = gw_cuda_argument(entry->fields[entry->stream_field], arguments);
@@ -109,6 +92,7 @@ uint64_t gw_cuda_stream(const struct gw_cuda_entry_point *entry, const void *arg
 void gw_cuda_arguments(const struct gw_cuda_entry_point *entry, const void *arguments, struct gw_value *values)
 {
     for (unsigned i = GW_CUDA_COMMON_FIELDS; i < entry->field_count; i++)
-        values[i] = gw_number(i == entry->stream_field ? gw_cuda_stream(entry, arguments)
-                                                       : gw_cuda_argument(entry->fields[i], arguments));
+        values[i] = gw_number(gw_cuda_argument(entry->fields[i], arguments));
+    if (entry->stream_field)
+        values[entry->stream_field] = gw_number(gw_cuda_stream(entry, arguments));
 }

@@ -25,7 +25,22 @@ struct gw_cuda_entry_point {
 /* NULL for a call that is ignored, or without memory. It lives as long as the process. */
 struct gw_cuda_entry_point *gw_cuda_entry_point_make(const char *cupti_name, bool is_runtime);
 
-uint64_t gw_cuda_argument(struct gw_cuda_place place, const void *arguments);
+static inline uint64_t gw_cuda_argument(struct gw_cuda_place place, const void *arguments)
+{
+    const char *holder = arguments;
+    if (holder && place.size_bytes && place.through >= 0)
+        memcpy(&holder, holder + place.through, sizeof holder);
+    if (!holder || !place.size_bytes)
+        return 0;
+    if (place.size_bytes == sizeof(uint64_t)) {
+        uint64_t wide;
+        memcpy(&wide, holder + place.offset, sizeof wide);
+        return wide;
+    }
+    uint32_t narrow;
+    memcpy(&narrow, holder + place.offset, sizeof narrow);
+    return place.is_signed ? (uint64_t)(int32_t)narrow : narrow;
+}
 
 /* The stream that the call works on. The default ones are 0 and CU_STREAM_PER_THREAD. */
 uint64_t gw_cuda_stream(const struct gw_cuda_entry_point *entry, const void *arguments);

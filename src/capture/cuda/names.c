@@ -5,7 +5,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { BUCKETS = 2048 };
+enum { BUCKETS = 2048, RECENT_SLOTS = 512, ID_BITS = 20 };
 
 struct name {
     struct name *next;
@@ -14,6 +14,7 @@ struct name {
 };
 
 static struct name *_Atomic buckets[BUCKETS];
+static _Atomic uint64_t recent[RECENT_SLOTS]; /* a hash of the two addresses, with the id in its low bits */
 static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t name_count;
 
@@ -47,8 +48,28 @@ uint32_t gw_cuda_name(const char *name)
     return id;
 }
 
+uint32_t gw_cuda_name_of(uint64_t handle, const char *name)
+{
+    const uint64_t addresses[] = {handle, (uintptr_t)name}, hash = XXH3_64bits(addresses, sizeof addresses);
+    _Atomic uint64_t *slot = &recent[hash % RECENT_SLOTS];
+    uint64_t seen = atomic_load_explicit(slot, memory_order_acquire);
+    if (seen >> ID_BITS == hash >> ID_BITS)
+        return seen & ((1U << ID_BITS) - 1);
+    uint32_t id = gw_cuda_name(name);
+    if (id >> ID_BITS == 0)
+        atomic_store_explicit(slot, hash >> ID_BITS << ID_BITS | id, memory_order_release);
+    return id;
+}
+
+void gw_cuda_names_forget_handles(void)
+{
+    for (unsigned i = 0; i < RECENT_SLOTS; i++)
+        atomic_store_explicit(&recent[i], 0, memory_order_relaxed);
+}
+
 void gw_cuda_names_forget(void)
 {
+    gw_cuda_names_forget_handles();
     for (unsigned i = 0; i < BUCKETS; i++)
         buckets[i] = NULL;
     adding = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;

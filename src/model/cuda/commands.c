@@ -130,14 +130,13 @@ static uint64_t size_of(const struct gw_arguments *arguments)
 }
 
 /* What CUDA promises of a copy that is not "Async". One within a device does not block. An upload of pageable memory
- * waits for its turn and may return before the data has landed; a small one does not even wait. */
+ * waits for its turn and may return before the data has landed. */
 static void await_copy(struct gw_cu_state *state, gw_id call, gw_id id, bool stated_within_host)
 {
-    enum { INLINE_UPLOAD_BYTES = 64 << 10 };
     const struct gw_command command = state->model->commands.items[id];
     if (command.kind == GW_COMMAND_DOWNLOAD || command.flags & GW_COMMAND_PINNED || stated_within_host)
         gw_build_await(state->builder, call, id);
-    else if (command.kind == GW_COMMAND_UPLOAD && command.size > INLINE_UPLOAD_BYTES)
+    else if (command.kind == GW_COMMAND_UPLOAD)
         for (uint32_t i = 0; i < command.edge_count; i++)
             gw_build_await(state->builder, call, state->model->edges.items[command.first_edge + i].from);
 }

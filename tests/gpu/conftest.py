@@ -1,0 +1,67 @@
+"""The live tests, which need an NVIDIA GPU and nvcc, and fail without them.
+
+With GPUWHY_KEEP_TRACES=tests/data/cuda they renew the recorded traces that `make test` reads.
+"""
+
+import functools
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
+pytest.register_assert_rewrite("cuda_rig", "harness")
+
+from cuda_rig import PROGRAMS, Scenario, marks_of  # noqa: E402
+from harness import GPUWHY, run, trace_program  # noqa: E402
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _gpu():
+    assert GPUWHY.is_file(), f"{GPUWHY} is not built"
+    assert "without CUDA" not in run(GPUWHY, "--version").stdout, "gpuwhy was built without CUDA support"
+    assert shutil.which("nvidia-smi") and "GPU 0" in run("nvidia-smi", "-L").stdout, "there is no NVIDIA GPU"
+    assert shutil.which("nvcc"), "nvcc is not on the PATH"
+
+
+def keep(scenario, name):
+    """Streams grow in large steps, and the unused part is left off."""
+    kept = Path(os.environ["GPUWHY_KEEP_TRACES"]) / name
+    shutil.rmtree(kept, ignore_errors=True)
+    shutil.copytree(scenario.folder, kept)
+    for stream in kept.glob("*-*.gwt"):
+        data = stream.read_bytes()
+        stream.write_bytes(data[: len(data.rstrip(b"\0")) // 64 * 64 + 192])
+    (kept / "marks.json").write_text(json.dumps(scenario.marks) + "\n")
+
+
+@pytest.fixture(scope="session")
+def live(tmp_path_factory):
+    """live("waits.cu", "hidden", options) runs a scenario under gpuwhy, once."""
+    folder = tmp_path_factory.mktemp("live")
+    done = {}
+
+    @functools.cache
+    def command(source):
+        if source.suffix == ".py":
+            return [sys.executable, source]
+        built = run("nvcc", "-g", "-O1", "-arch=native", source, "-o", folder / source.stem, "-lcuda")
+        assert built.returncode == 0, built.stderr
+        return [folder / source.stem]
+
+    def run_once(source, name, options=(), keep_as=None):
+        key = keep_as or name
+        if key not in done:
+            ran = trace_program(
+                folder / f"{key}.trace", *command(PROGRAMS / source), *[name] * bool(name), options=options
+            )
+            assert ran.code not in (2, 99, 125) and "Traceback" not in ran.text, ran.text
+            done[key] = Scenario(ran.code, ran.stdout, ran.text, ran.folder, marks_of(PROGRAMS / source))
+            if "GPUWHY_KEEP_TRACES" in os.environ:
+                keep(done[key], key)
+        return done[key]
+
+    return run_once
