@@ -1,0 +1,65 @@
+/* The threads that were getting nowhere when the trace ended, and the unfinished commands that each was waiting for.
+ * A stall that was over by then leaves no mark here. */
+#ifndef GW_ANALYSIS_FAULTS_STALLS_H
+#define GW_ANALYSIS_FAULTS_STALLS_H
+
+#include "analysis/findings.h"
+
+enum gw_stall_kind {
+    GW_STALL_IN_CALL, /* a call has not returned */
+    GW_STALL_POLLING, /* it asks again and again about a command that is not over */
+    GW_STALL_OUTSIDE, /* the process makes no call at all, and has commands that are not known to be over */
+};
+
+struct gw_held {
+    gw_id command;
+    uint32_t waiter; /* the position of a command that waits for this one; 0 if the thread itself does */
+};
+
+struct gw_stall {
+    enum gw_stall_kind kind;
+    gw_id process;
+    gw_id call; /* the open call, the last poll, or the last enqueue of an unfinished command */
+    int64_t ns;
+    bool is_long;                   /* it has lasted --hang-after, or until --timeout */
+    bool others_active;             /* other threads of the process still got on */
+    bool is_promised;               /* the API says that it waits for `held`; otherwise that is a guess */
+    GW_VECTOR(struct gw_held) held; /* nearest first; position 0 is blank */
+};
+
+struct gw_stalls {
+    GW_VECTOR(struct gw_stall) all;
+    int64_t least_ns;      /* anything shorter is no stall */
+    bool *seen_unfinished; /* by command: the driver said so when it was last asked */
+};
+
+const struct gw_stalls *gw_stalls(struct gw_analysis *analysis);
+
+/* "clFinish at net.c:12 has been waiting for 10.0 s" and the like. */
+struct gw_words gw_stall_words(struct gw_analysis *analysis, const struct gw_stall *stall);
+
+/* Adds the way from the thread to the command at this position as lines of detail, and relates its calls. */
+void gw_stall_add_chain(struct gw_finding *finding, const struct gw_model *model, const struct gw_stall *stall,
+                        uint32_t position);
+
+/* Whether a command is unfinished and waits for no other that is. */
+bool gw_command_is_ready(const struct gw_model *model, gw_id command);
+
+/* The causes are tried in this order, and a stall that none explains is `still-running`. */
+enum gw_cause_order {
+    GW_CAUSE_FORK,
+    GW_CAUSE_CALLBACK,
+    GW_CAUSE_USER_EVENT,
+    GW_CAUSE_OF_API,
+    GW_CAUSE_UNFLUSHED,
+    GW_CAUSE_COUNT
+};
+
+/* Register one with GW_REGISTER(gw_stall_cause, ...). */
+struct gw_stall_cause {
+    enum gw_cause_order order;
+    /* Returns true if this is the cause, having added its finding. */
+    bool (*explain)(struct gw_analysis *analysis, struct gw_findings *findings, const struct gw_stall *stall);
+};
+
+#endif
