@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "trace/format.h"
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -40,9 +41,13 @@ void gw_environment_attach(const char *library, const char *folder)
     add_to_list("OPENCL_LAYERS", path, 0);
     /* AddressSanitizer refuses to start unless it is loaded first, though gpuwhy replaces nothing that it does. */
     add_to_list("ASAN_OPTIONS", "verify_asan_link_order=0", 1);
-    if (GPUWHY_HAS_CUDA) {
-        setenv("CUDA_INJECTION64_PATH", path, 0);
+    const char *other_tool = getenv("CUDA_INJECTION64_PATH");
+    if (other_tool && *other_tool && !strstr(other_tool, "libgpuwhy"))
+        fprintf(stderr, "gpuwhy: CUDA_INJECTION64_PATH names another tool (%s), so no CUDA call will be seen\n",
+                other_tool);
+    else
+        setenv("CUDA_INJECTION64_PATH", path, 1);
+    if (GPUWHY_HAS_CUDA)
         setenv("NVTX_INJECTION64_PATH", path, 0);
-    }
     free(path);
 }
