@@ -40,9 +40,8 @@ void gw_finding_relate(struct gw_finding *finding, const struct gw_model *model,
         GW_PUSH(finding->related, (struct gw_related){role, model->calls.items[call].stack});
 }
 
-static int by_importance(const void *left, const void *right)
+int gw_finding_compare(const struct gw_finding *a, const struct gw_finding *b)
 {
-    const struct gw_finding *a = *(struct gw_finding *const *)left, *b = *(struct gw_finding *const *)right;
     if (a->severity != b->severity)
         return gw_compare(a->severity, b->severity);
     if (a->gain_ns != b->gain_ns)
@@ -50,6 +49,11 @@ static int by_importance(const void *left, const void *right)
     if (a->weight_ns != b->weight_ns)
         return gw_compare(b->weight_ns, a->weight_ns);
     return a->call != b->call ? gw_compare(a->call, b->call) : strcmp(a->rule->id, b->rule->id);
+}
+
+static int by_importance(const void *left, const void *right)
+{
+    return gw_finding_compare(*(struct gw_finding *const *)left, *(struct gw_finding *const *)right);
 }
 
 static void *make(struct gw_analysis *analysis)
@@ -68,16 +72,23 @@ static void *make(struct gw_analysis *analysis)
     return findings;
 }
 
+void gw_finding_free(struct gw_finding *finding)
+{
+    free(finding->message.text);
+    free(finding->detail.text);
+    free(finding->fix.text);
+    free(finding->related.items);
+    free(finding);
+}
+
 static void release(void *result)
 {
     struct gw_findings *findings = result;
-    GW_EACH(finding, findings->all) {
-        free((*finding)->message.text);
-        free((*finding)->detail.text);
-        free((*finding)->fix.text);
-        free((*finding)->related.items);
-        free(*finding);
-    }
+    GW_EACH(finding, findings->all)
+        gw_finding_free(*finding);
+    GW_EACH(finding, findings->suppressed)
+        gw_finding_free(*finding);
+    free(findings->suppressed.items);
     free(findings->all.items);
     free(findings);
 }

@@ -38,7 +38,8 @@ struct gw_finding {
 };
 
 struct gw_findings {
-    GW_VECTOR(struct gw_finding *) all; /* by severity, then gain, then weight, then time */
+    GW_VECTOR(struct gw_finding *) all;        /* by severity, then gain, then weight, then time */
+    GW_VECTOR(struct gw_finding *) suppressed; /* taken out of `all`; see suppressions.h */
     struct gw_map positions;
 };
 
@@ -54,6 +55,10 @@ struct gw_finding *gw_finding_add_at(struct gw_findings *findings, const struct 
                                      const struct gw_rule *rule, gw_id stack);
 /* Adds a related call, unless it is 0 or its site is there in that role already. */
 void gw_finding_relate(struct gw_finding *finding, const struct gw_model *model, const char *role, gw_id call);
+
+/* The order of `all`: below 0 if `a` comes first. */
+int gw_finding_compare(const struct gw_finding *a, const struct gw_finding *b);
+void gw_finding_free(struct gw_finding *finding);
 
 const char *gw_severity_name(enum gw_severity severity);
 

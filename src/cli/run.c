@@ -1,9 +1,13 @@
+#include "base/progress.h"
 #include "cli/cli.h"
 #include "cli/environment.h"
 #include "cli/folder.h"
+#include "cli/launcher.h"
+#include "cli/reading.h"
 #include "cli/supervise.h"
 #include "cli/values.h"
-#include "report/report.h"
+#include "report/format.h"
+#include "report/page.h"
 #include "trace/clock.h"
 #include "trace/control.h"
 #include <errno.h>
@@ -19,11 +23,14 @@ struct settings {
     uint64_t max_size_bytes;
     enum gw_severity fail_on; /* GW_SEVERITY_COUNT for never */
     struct gw_supervision supervision;
+    struct gw_suppressions suppressions;
+    struct gw_reading reading;
+    struct gw_launcher launcher;
 };
 
 static bool parse(int count, char **arguments, struct settings *settings)
 {
-    enum { HANG_AFTER = 256, TIMEOUT, MAX_SIZE, FAIL_ON };
+    enum { HANG_AFTER = 256, TIMEOUT, MAX_SIZE, FAIL_ON, SUPPRESS };
     static const struct option options[] = {{"output", required_argument, NULL, 'o'},
                                             {"exact", no_argument, NULL, GW_OPTION_EXACT},
                                             {"check", no_argument, NULL, GW_OPTION_CHECK},
@@ -32,6 +39,7 @@ static bool parse(int count, char **arguments, struct settings *settings)
                                             {"timeout", required_argument, NULL, TIMEOUT},
                                             {"max-size", required_argument, NULL, MAX_SIZE},
                                             {"fail-on", required_argument, NULL, FAIL_ON},
+                                            {"suppress", required_argument, NULL, SUPPRESS},
                                             {0}};
     bool sound = true;
     for (int option; sound && (option = gw_next_option(&run, count, arguments, "+o:", options)) != -1;) {
@@ -45,6 +53,8 @@ static bool parse(int count, char **arguments, struct settings *settings)
             sound = gw_parse_size("--max-size", optarg, &settings->max_size_bytes);
         else if (option == FAIL_ON)
             sound = gw_parse_severity("--fail-on", optarg, &settings->fail_on);
+        else if (option == SUPPRESS)
+            sound = gw_reading_suppress(&settings->reading, &settings->suppressions, optarg);
         else
             settings->options |= (uint32_t)option;
     }
@@ -84,6 +94,7 @@ static struct gw_outcome record(struct settings *settings, const struct gw_folde
     settings->supervision.folder = folder->path;
     settings->supervision.stream = stream;
     record_start(stream, settings->supervision.command);
+    gw_launcher_record(&settings->launcher, stream);
     struct gw_outcome outcome = gw_supervise(&settings->supervision);
     gw_writer_fact(stream, &schema, outcome.end_ns,
                    (struct gw_value[]){gw_number(outcome.ending), gw_number(outcome.code)});
@@ -93,29 +104,57 @@ static struct gw_outcome record(struct settings *settings, const struct gw_folde
     return outcome;
 }
 
+static void print_report(struct gw_job *job, const struct gw_folder *folder)
+{
+    static char buffer[BUFSIZ];
+    const struct gw_output_format *text = gw_output_format_named("text");
+    const struct gw_format_options options = {0};
+    struct gw_page page = gw_page_open(stderr);
+    gw_rehearse(text, job, &options, stderr);
+    setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
+    gw_page_print(&page, GW_PLAIN, "\n");
+    free(text->write(job, &options, stderr));
+    gw_page_print(&page, GW_FAINT, "\nThe trace is in %s; `gpuwhy report` reads it.\n", folder->shown);
+    fflush(stderr);
+}
+
+/* A rank speaks only if it is the first, or if it is about to fail and has a finding that may say why. */
+static void print_rank(const struct settings *settings, const struct gw_finding *worst, bool fails)
+{
+    const struct gw_launcher *launcher = &settings->launcher;
+    const char *folder = settings->folder ? settings->folder : GW_DEFAULT_FOLDER;
+    if (fails && worst) {
+        const char *message = worst->message.text, *stop = strstr(message, ". ");
+        gw_fail("rank %u: %s: %.*s [%s]", launcher->rank, gw_severity_name(worst->severity),
+                (int)(stop ? stop + 1 - message : (long)strlen(message)), message, worst->rule->id);
+    }
+    if (launcher->rank == 0)
+        gw_fail("each rank's trace is in %s. When the job has ended, `gpuwhy report %s` merges them.", folder, folder);
+}
+
 /* Returns whether --fail-on applies. A trace that cannot be read fails it, too. */
-static bool report(const struct settings *settings, const struct gw_folder *folder)
+static bool report(const struct settings *settings, const struct gw_folder *folder, bool ended_badly)
 {
     char *error;
-    struct gw_model *model = gw_model_load(folder->path, GW_LOAD_STORE_SITES, &error);
-    if (!model) {
+    bool is_rank = settings->launcher.is_rank;
+    if (!is_rank)
+        gw_progress_start();
+    struct gw_job *job = gw_job_open(folder->path, settings->reading, &error);
+    if (!job) {
+        gw_progress_stop();
         gw_fail("there is no report: %s", error);
         free(error);
         return settings->fail_on != GW_SEVERITY_COUNT;
     }
-    static char buffer[BUFSIZ];
-    struct gw_analysis analysis = {.model = model};
-    struct gw_page page = gw_page_open(stderr);
-    setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
-    gw_page_print(&page, GW_PLAIN, "\n");
-    free(gw_report_format_find("text")->write(&analysis, stderr));
-    gw_page_print(&page, GW_FAINT, "\nThe trace is in %s; `gpuwhy report` reads it.\n", folder->shown);
-    fflush(stderr);
-    const struct gw_findings *findings = gw_findings(&analysis);
-    bool fails = settings->fail_on != GW_SEVERITY_COUNT && findings->all.count &&
-                 findings->all.items[0]->severity <= settings->fail_on;
-    gw_analysis_free(&analysis);
-    gw_model_free(model);
+    const struct gw_findings *findings = gw_findings(gw_job_rank(job, 0));
+    const struct gw_finding *worst = findings->all.count ? findings->all.items[0] : NULL;
+    bool fails = settings->fail_on != GW_SEVERITY_COUNT && worst && worst->severity <= settings->fail_on;
+    if (is_rank)
+        print_rank(settings, worst, fails || (ended_badly && worst && worst->severity == GW_ERROR));
+    else
+        print_report(job, folder);
+    gw_progress_stop();
+    gw_job_close(job);
     return fails;
 }
 
@@ -128,30 +167,38 @@ static int run_in(struct settings *settings, const struct gw_folder *folder, con
     struct gw_outcome outcome = record(settings, folder, control);
     if (outcome.ending == GW_ENDING_UNKNOWN)
         return fail_to_run(settings->supervision.command[0], outcome.code);
-    bool fails = report(settings, folder);
+    bool fails = report(settings, folder, outcome.ending != GW_ENDING_EXIT || outcome.code);
     if (outcome.ending == GW_ENDING_EXIT)
         return outcome.code ? outcome.code : fails ? EXIT_FINDINGS : 0;
     return outcome.ending == GW_ENDING_SIGNAL ? EXIT_SIGNAL_BASE + outcome.code : GW_EXIT_TIMEOUT;
 }
 
-static int run_main(int count, char **arguments)
+static int start(struct settings *settings)
 {
-    struct settings settings = {.fail_on = GW_SEVERITY_COUNT, .supervision.hang_after_ns = 10 * GW_SECOND};
-    if (!parse(count, arguments, &settings))
-        return GW_EXIT_FAILURE;
     /* Checked first, so that a typing mistake does not cost the previous trace. */
-    int missing = gw_check_program(settings.supervision.command[0]);
+    int missing = gw_check_program(settings->supervision.command[0]);
     if (missing)
-        return fail_to_run(settings.supervision.command[0], missing);
+        return fail_to_run(settings->supervision.command[0], missing);
     char *library = gw_find_capture_library();
     if (!library)
         return gw_fail("lib/gpuwhy/libgpuwhy-capture.so is not beside this program's folder: install gpuwhy again");
     struct gw_folder folder;
-    char *error = gw_folder_prepare(&folder, settings.folder);
-    int code = error ? gw_fail("%s", error) : run_in(&settings, &folder, library);
+    char *error = gw_launcher_prepare(&settings->launcher, &folder, settings->folder);
+    int code = error ? gw_fail("%s", error) : run_in(settings, &folder, library);
     gw_folder_close(&folder);
     free(error);
     free(library);
+    return code;
+}
+
+static int run_main(int count, char **arguments)
+{
+    struct settings settings = {.fail_on = GW_SEVERITY_COUNT,
+                                .supervision.hang_after_ns = 10 * GW_SECOND,
+                                .reading.load_flags = GW_LOAD_STORE_SITES,
+                                .launcher = gw_launcher_find()};
+    int code = parse(count, arguments, &settings) ? start(&settings) : GW_EXIT_FAILURE;
+    gw_suppressions_free(&settings.suppressions);
     return code;
 }
 
@@ -167,6 +214,7 @@ static const struct gw_subcommand run = {
     "  --hang-after SECONDS  diagnose a hang after so long without progress (default: 10)\n"
     "  --timeout SECONDS     then end the program and its children, and exit with 124\n"
     "  --max-size SIZE       stop recording when the trace reaches SIZE, such as 500M\n"
-    "  --fail-on SEVERITY    exit with 1 on a finding that bad or worse: error, warning, advice or note\n",
+    "  --fail-on SEVERITY    exit with 1 on a finding that bad or worse: error, warning, advice or note\n"
+    "  --suppress FILE       leave out the findings that FILE lists\n",
     run_main};
 GW_REGISTER(gw_subcommand, run);

@@ -1,10 +1,6 @@
 #include "report/json.h"
-#include "analysis/findings.h"
-#include "analysis/summary.h"
-#include "analysis/waits.h"
+#include "report/format.h"
 #include "report/report.h"
-
-enum { SCHEMA = 1 };
 
 #define NUMBER(value) ((json_int_t)(value))
 
@@ -38,9 +34,14 @@ json_t *gw_json_stack(const struct gw_model *model, gw_id stack)
     return frames;
 }
 
-static json_t *run_json(const struct gw_run *run, const struct gw_summary *summary)
+const char *gw_ending_name(enum gw_ending ending)
 {
     static const char *const endings[] = {"unknown", "exit", "signal", "timeout"};
+    return endings[ending];
+}
+
+json_t *gw_json_run(const struct gw_run *run, const struct gw_summary *summary)
+{
     json_t *gaps = json_array();
     GW_EACH(gap, run->gaps)
         json_array_append_new(gaps, gw_json_text(*gap));
@@ -48,19 +49,19 @@ static json_t *run_json(const struct gw_run *run, const struct gw_summary *summa
                      NUMBER(summary->call_count), "commands", NUMBER(summary->command_count), "estimated_commands",
                      NUMBER(summary->estimated_count), "untimed_commands", NUMBER(summary->untimed_count),
                      "lost_records", NUMBER(run->lost_records & INT64_MAX), "complete", summary->complete, "missing",
-                     gaps, "command", gw_json_text(run->command), "ending", endings[run->ending], "ending_code",
+                     gaps, "command", gw_json_text(run->command), "ending", gw_ending_name(run->ending), "ending_code",
                      run->ending_code, "exact", (run->options & GW_OPTION_EXACT) != 0);
 }
 
-static json_t *call_json(const struct gw_model *model, const struct gw_call_row *row)
+json_t *gw_json_call(const struct gw_model *model, const struct gw_call_row *row)
 {
     return json_pack("{so so sI sI sI}", "call", gw_json_text(row->name), "site", gw_json_site(model, row->site),
                      "count", NUMBER(row->count), "total_ns", NUMBER(row->total_ns), "first_ns", NUMBER(row->first_ns));
 }
 
-static json_t *wait_json(const struct gw_model *model, const struct gw_call_row *row)
+json_t *gw_json_wait(const struct gw_model *model, const struct gw_call_row *row, gw_id stack)
 {
-    json_t *wait = call_json(model, row), *causes = json_array(), *other = json_object();
+    json_t *wait = gw_json_call(model, row), *causes = json_array(), *other = json_object();
     GW_EACH(cause, row->causes)
         json_array_append_new(causes, json_pack("{so so sI sI sb sb}", "name", gw_json_text(cause->name), "site",
                                                 gw_json_site(model, cause->site), "count", NUMBER(cause->count), "ns",
@@ -73,11 +74,11 @@ static json_t *wait_json(const struct gw_model *model, const struct gw_call_row 
     json_object_update_new(wait, json_pack("{sI sI sI so so so}", "waited_ns", NUMBER(row->reason_ns[GW_REASON_WAITED]),
                                            "own_ns", NUMBER(row->reason_ns[GW_REASON_OWN]), "other_ns",
                                            NUMBER(gw_row_other_ns(row)), "other", other, "waited_for", causes, "stack",
-                                           gw_json_stack(model, model->calls.items[row->first_call].stack)));
+                                           gw_json_stack(model, stack)));
     return wait;
 }
 
-static json_t *work_json(const struct gw_model *model, const struct gw_work *work, const char *name_key)
+json_t *gw_json_work(const struct gw_model *model, const struct gw_work *work, const char *name_key)
 {
     return json_pack("{so so sI sI sI sI sI sI}", name_key, gw_json_text(work->name), "site",
                      gw_json_site(model, work->site), "count", NUMBER(work->count), "device_ns",
@@ -85,7 +86,14 @@ static json_t *work_json(const struct gw_model *model, const struct gw_work *wor
                      "estimated_count", NUMBER(work->estimated_count), "untimed_count", NUMBER(work->untimed_count));
 }
 
-static json_t *finding_json(const struct gw_model *model, const struct gw_finding *finding)
+json_t *gw_json_transfer(const struct gw_model *model, const struct gw_work *work)
+{
+    json_t *transfer = gw_json_work(model, work, "direction");
+    json_object_set_new(transfer, "bytes", json_integer(NUMBER(work->size_bytes & INT64_MAX)));
+    return transfer;
+}
+
+json_t *gw_json_finding(const struct gw_model *model, const struct gw_finding *finding)
 {
     json_t *related = json_array();
     GW_EACH(each, finding->related)
@@ -109,7 +117,7 @@ static json_t *device_json(const struct gw_model *model, const struct gw_device_
                      "fake_timestamps", device->fake_timestamps);
 }
 
-static json_t *add_list(json_t *report, const char *key)
+json_t *gw_json_add_list(json_t *report, const char *key)
 {
     json_t *list = json_array();
     json_object_set_new(report, key, list);
@@ -118,20 +126,18 @@ static json_t *add_list(json_t *report, const char *key)
 
 static void add_work(json_t *report, const struct gw_model *model, const struct gw_summary *summary)
 {
-    json_t *kernels = add_list(report, "kernels"), *transfers = add_list(report, "transfers"),
-           *lines = add_list(report, "work");
+    json_t *kernels = gw_json_add_list(report, "kernels"), *transfers = gw_json_add_list(report, "transfers"),
+           *lines = gw_json_add_list(report, "work");
     GW_EACH(work, summary->kernels)
-        json_array_append_new(kernels, work_json(model, work, "name"));
+        json_array_append_new(kernels, gw_json_work(model, work, "name"));
     GW_EACH(work, summary->lines) {
-        json_t *line = work_json(model, work, "name");
+        json_t *line = gw_json_work(model, work, "name");
         json_object_update_new(
             line, json_pack("{ss sI}", "kind", gw_command_kind_name(work->kind), "waited_ns", NUMBER(work->waited_ns)));
         json_array_append_new(lines, line);
         if (!work->count || !gw_command_is_transfer(&model->commands.items[work->first_command]))
             continue;
-        json_t *transfer = work_json(model, work, "direction");
-        json_object_set_new(transfer, "bytes", json_integer(NUMBER(work->size_bytes & INT64_MAX)));
-        json_array_append_new(transfers, transfer);
+        json_array_append_new(transfers, gw_json_transfer(model, work));
     }
 }
 
@@ -143,17 +149,20 @@ json_t *gw_json_report(struct gw_analysis *analysis)
     const struct gw_summary *summary = gw_summary(analysis);
     const struct gw_call_rows *rows = gw_call_rows(analysis);
     const struct gw_findings *all = gw_findings(analysis);
-    json_t *report = json_pack("{si so}", "schema", SCHEMA, "run", run_json(&model->run, summary)),
+    json_t *report = json_pack("{si so}", "schema", GW_JSON_SCHEMA, "run", gw_json_run(&model->run, summary)),
            *host = json_object();
-    json_t *findings = add_list(report, "findings"), *waits = add_list(report, "waits");
+    json_t *findings = gw_json_add_list(report, "findings"), *waits = gw_json_add_list(report, "waits");
     GW_EACH(finding, all->all)
-        json_array_append_new(findings, finding_json(model, *finding));
+        json_array_append_new(findings, gw_json_finding(model, *finding));
+    json_t *suppressed = gw_json_add_list(report, "suppressed");
+    GW_EACH(finding, all->suppressed)
+        json_array_append_new(suppressed, gw_json_finding(model, *finding));
     add_work(report, model, summary);
-    json_t *calls = add_list(report, "calls"), *devices = add_list(report, "devices");
+    json_t *calls = gw_json_add_list(report, "calls"), *devices = gw_json_add_list(report, "devices");
     GW_EACH(row, *rows) {
-        json_array_append_new(calls, call_json(model, row));
+        json_array_append_new(calls, gw_json_call(model, row));
         if (row->waits)
-            json_array_append_new(waits, wait_json(model, row));
+            json_array_append_new(waits, gw_json_wait(model, row, model->calls.items[row->first_call].stack));
     }
     GW_EACH(load, summary->devices)
         json_array_append_new(devices, device_json(model, load));
@@ -166,14 +175,19 @@ json_t *gw_json_report(struct gw_analysis *analysis)
     return report;
 }
 
-static char *write_json(struct gw_analysis *analysis, FILE *out)
+void gw_json_write(json_t *document, FILE *out)
 {
-    json_t *report = gw_json_report(analysis);
-    json_dumpf(report, out, JSON_INDENT(1));
+    json_dumpf(document, out, JSON_INDENT(1));
     fputc('\n', out);
-    json_decref(report);
+    json_decref(document);
+}
+
+static char *write_json(struct gw_job *job, const struct gw_format_options *options, FILE *out)
+{
+    (void)options;
+    gw_json_write(job->has_ranks ? gw_json_job(job) : gw_json_report(gw_job_rank(job, 0)), out);
     return NULL;
 }
 
-static const struct gw_report_format json = {"json", write_json};
-GW_REGISTER(gw_report_format, json);
+static const struct gw_output_format json = {"json", "!(*.sarif).json", true, write_json};
+GW_REGISTER(gw_output_format, json);

@@ -1,0 +1,41 @@
+/* The run laid out for a timeline: lanes in which nothing overlaps, and the pieces of every wait. */
+#ifndef GW_ANALYSIS_LANES_H
+#define GW_ANALYSIS_LANES_H
+
+#include "analysis/walk.h"
+
+/* A thread or a queue has as many lanes as it ever had calls or commands under way at once. */
+struct gw_lane {
+    bool is_queue;
+    gw_id owner; /* the thread or the queue; user events are on queue 0 */
+    gw_id process;
+    uint32_t row;           /* among its owner's lanes */
+    GW_VECTOR(gw_id) items; /* calls or commands, in the order of time */
+};
+
+struct gw_lanes {
+    struct gw_lane *items; /* by process; threads before queues */
+    uint32_t count, capacity;
+};
+
+/* Calls outside the report's region are left out, and so are their commands unless a wait inside it was for them. */
+const struct gw_lanes *gw_lanes(struct gw_analysis *analysis);
+
+/* "thread 4711 (worker)" or "queue 2 on NVIDIA H100". */
+struct gw_words gw_lane_words(const struct gw_model *model, const struct gw_lane *lane);
+
+struct gw_pieces {
+    GW_VECTOR(struct gw_piece) all; /* by call, then in the order of time */
+    uint32_t *first;                /* a call's are from first[call] to before first[call + 1] */
+};
+
+/* Only calls that waited have pieces. */
+const struct gw_pieces *gw_pieces(struct gw_analysis *analysis);
+
+/* Whether the piece is time in which its command ran, and not a gap before it. */
+static inline bool gw_piece_is_command(const struct gw_piece *piece)
+{
+    return piece->reason <= GW_REASON_OWN || piece->reason == GW_REASON_USER_EVENT;
+}
+
+#endif

@@ -1,0 +1,51 @@
+#include "report/diff.h"
+#include "report/json.h"
+
+static json_t *side_json(const struct gw_merged *merged, const struct gw_row *row)
+{
+    if (!row)
+        return json_null();
+    return json_pack("{so sI sI sb}", "site", gw_json_site(merged->model, row->site), "count", (json_int_t)row->count,
+                     "ns", (json_int_t)row->spread.max_ns, "estimated",
+                     row->work.estimated_count || row->work.untimed_count);
+}
+
+static json_t *change_json(const struct gw_diff *diff, const struct gw_change *change)
+{
+    return json_pack("{ss so so so sI sb sb}", "kind", gw_row_kind_name(change->kind), "name",
+                     gw_json_text((change->after ? change->after : change->before)->name), "before",
+                     side_json(diff->before, change->before), "after", side_json(diff->after, change->after),
+                     "change_ns", (json_int_t)(change->after_ns - change->before_ns), "notable", change->notable,
+                     "regressed", change->regressed);
+}
+
+static json_t *findings_json(const struct gw_diff *diff)
+{
+    json_t *findings = json_pack("{s[] s[] s[]}", "came", "went", "stayed");
+    GW_EACH(change, diff->findings) {
+        json_t *finding = change->after ? gw_json_finding(diff->after->model, change->after->finding)
+                                        : gw_json_finding(diff->before->model, change->before->finding);
+        json_array_append_new(json_object_get(findings, !change->after   ? "went"
+                                                        : change->before ? "stayed"
+                                                                         : "came"),
+                              finding);
+    }
+    return findings;
+}
+
+void gw_write_diff_json(const struct gw_diff *diff, FILE *out)
+{
+    json_t *document = json_pack("{si sb so so sI so so}", "schema", GW_JSON_SCHEMA, "failed",
+                                 diff->regression_count || diff->failing_finding_count, "before",
+                                 gw_json_run(&diff->before->model->run, &diff->before->summary), "after",
+                                 gw_json_run(&diff->after->model->run, &diff->after->summary), "achieved_gain_ns",
+                                 (json_int_t)diff->achieved_ns, "predicted_gain_ns",
+                                 diff->predicted_count ? json_integer(diff->predicted_ns) : json_null(), "findings",
+                                 findings_json(diff));
+    json_t *caveats = gw_json_add_list(document, "caveats"), *changes = gw_json_add_list(document, "changes");
+    GW_EACH(caveat, diff->caveats)
+        json_array_append_new(caveats, json_string(*caveat));
+    GW_EACH(change, diff->changes)
+        json_array_append_new(changes, change_json(diff, change));
+    gw_json_write(document, out);
+}

@@ -1,0 +1,151 @@
+#include "report/diff.h"
+#include "report/job_text.h"
+
+static struct gw_words name_words(const struct gw_diff *diff, const struct gw_change *change)
+{
+    return change->after ? gw_row_words(diff->after->model, change->after)
+                         : gw_row_words(diff->before->model, change->before);
+}
+
+static struct gw_words percent_words(const struct gw_change *change)
+{
+    if (!change->before || !change->after)
+        return gw_words("%s", change->before ? "gone" : "new");
+    if (!change->before_ns)
+        return gw_words("-");
+    return gw_words("%+.1f%%", 100 * (double)(change->after_ns - change->before_ns) / (double)change->before_ns);
+}
+
+static struct gw_words time_words(const struct gw_row *row)
+{
+    if (!row)
+        return gw_words("-");
+    return gw_words("%s%s", row->work.estimated_count || row->work.untimed_count ? "~" : "",
+                    gw_duration(row->spread.max_ns).text);
+}
+
+static struct gw_words count_words(const struct gw_change *change)
+{
+    uint64_t before = change->before ? change->before->count : 0, after = change->after ? change->after->count : 0;
+    if (before == after)
+        return gw_words("%s", before ? gw_count(before).text : "");
+    return gw_words("%s -> %s", gw_count(before).text, gw_count(after).text);
+}
+
+static void print_changes(const struct gw_diff *diff, struct gw_page *page, enum gw_row_kind kind, const char *title)
+{
+    const struct gw_change *totals = diff->changes.items;
+    struct gw_table table = {.columns = kind == GW_ROW_TOTAL ? ">before|>after|>change|>|>|<"
+                                                             : ">before|>after|>change|>|>count|<"};
+    uint32_t count = 0;
+    GW_EACH(change, diff->changes) {
+        bool is_shown = kind == GW_ROW_TOTAL ? change != &totals[GW_TOTAL_OWN_WORK] : change->notable;
+        if (change->kind != kind || !is_shown || count++ >= GW_TABLE_ROWS)
+            continue;
+        int64_t growth_ns = change->after_ns - change->before_ns;
+        gw_table_cell(&table, "%s", time_words(change->before).text);
+        gw_table_cell(&table, "%s", time_words(change->after).text);
+        gw_table_cell(&table, "%s%s", growth_ns > 0 ? "+" : "", gw_duration(growth_ns).text);
+        gw_table_cell(&table, "%s", percent_words(change).text);
+        gw_table_cell(&table, "%s", count_words(change).text);
+        gw_table_cell(&table, "%s", name_words(diff, change).text);
+    }
+    if (!count)
+        return;
+    gw_page_heading(page, title);
+    gw_table_print(&table, page, count);
+}
+
+static void print_finding(struct gw_page *page, const char *what, const struct gw_model *model,
+                          const struct gw_finding *finding)
+{
+    struct gw_words gain = finding->gain_ns > 0 ? gw_words(" (predicted gain %s)", gw_duration(finding->gain_ns).text)
+                                                : (struct gw_words){""};
+    gw_page_paragraph(page, 2, GW_PLAIN, "%s: %s %s at %s%s", what, gw_severity_name(finding->severity),
+                      finding->rule->id, gw_site_words(model, finding->site).text, gain.text);
+}
+
+static void print_findings(const struct gw_diff *diff, struct gw_page *page)
+{
+    uint32_t stayed = 0;
+    gw_page_heading(page, "Findings");
+    GW_EACH(change, diff->findings) {
+        if (!change->after)
+            print_finding(page, "went", diff->before->model, change->before->finding);
+        else if (!change->before)
+            print_finding(page, "came", diff->after->model, change->after->finding);
+        else if (change->after->finding->severity < change->before->finding->severity)
+            print_finding(page, "worse", diff->after->model, change->after->finding);
+        else
+            stayed++;
+    }
+    gw_page_paragraph(page, 2, GW_PLAIN, "%s%s stayed.", stayed == diff->findings.count ? "None came or went; " : "",
+                      gw_count(stayed).text);
+}
+
+static void print_gain(const struct gw_diff *diff, struct gw_page *page)
+{
+    struct gw_words predicted = gw_duration(diff->predicted_ns);
+    struct gw_words achieved = diff->achieved_ns > 0
+                                   ? gw_words("the run gained %s", gw_duration(diff->achieved_ns).text)
+                                   : gw_words("the run gained nothing");
+    if (diff->predicted_count == 1)
+        gw_page_paragraph(page, 2, GW_PLAIN, "The finding that went was predicted to gain %s; %s.", predicted.text,
+                          achieved.text);
+    else if (diff->predicted_count)
+        gw_page_paragraph(
+            page, 2, GW_PLAIN,
+            "Of the %u findings that went with a predicted gain, the largest was %s; %s from all of them. "
+            "Gains may overlap, so they are not added up.",
+            diff->predicted_count, predicted.text, achieved.text);
+}
+
+static void print_verdict(const struct gw_diff *diff, struct gw_page *page)
+{
+    const struct gw_change *run = &diff->changes.items[GW_TOTAL_RUN], *setup = &diff->changes.items[GW_TOTAL_SETUP];
+    int64_t setup_gain_ns = setup->before_ns - setup->after_ns;
+    struct gw_words how = run->notable ? gw_words("%s %s", gw_duration(llabs(diff->achieved_ns)).text,
+                                                  diff->achieved_ns > 0 ? "faster" : "slower")
+                                       : gw_words("as fast as before");
+    gw_page_paragraph(page, 0, GW_BOLD, "The run is %s: from %s to %s (%s).", how.text,
+                      gw_duration(run->before_ns).text, gw_duration(run->after_ns).text, percent_words(run).text);
+    print_gain(diff, page);
+    if (run->notable && llabs(setup_gain_ns) > llabs(diff->achieved_ns) / 4)
+        gw_page_paragraph(page, 2, GW_PLAIN,
+                          "Set-up took %s %s. A driver's cache of compiled kernels can do that without any change to "
+                          "the program.",
+                          gw_duration(llabs(setup_gain_ns)).text, setup_gain_ns > 0 ? "less" : "more");
+    GW_EACH(caveat, diff->caveats)
+        gw_page_paragraph(page, 0, GW_YELLOW, "%s", *caveat);
+}
+
+static void print_failures(const struct gw_diff *diff, struct gw_page *page)
+{
+    if (diff->limits.threshold_percent >= 0 || diff->failing_finding_count)
+        gw_page_print(page, GW_PLAIN, "\n");
+    GW_EACH(change, diff->changes)
+        if (change->regressed)
+            gw_page_paragraph(page, 0, GW_RED, "Over the threshold of %g%%: %s, from %s to %s (%s).",
+                              diff->limits.threshold_percent, name_words(diff, change).text,
+                              time_words(change->before).text, time_words(change->after).text,
+                              percent_words(change).text);
+    if (diff->limits.threshold_percent >= 0 && !diff->regression_count)
+        gw_page_paragraph(page, 0, GW_PLAIN, "Nothing is over the threshold of %g%%.", diff->limits.threshold_percent);
+    if (diff->failing_finding_count)
+        gw_page_paragraph(page, 0, GW_RED, "--fail-on %s: %s.", gw_severity_name(diff->limits.fail_on),
+                          gw_counted(diff->failing_finding_count, "new finding").text);
+}
+
+void gw_write_diff_text(const struct gw_diff *diff, FILE *out)
+{
+    static const char *const titles[GW_ROW_KIND_COUNT] = {"Totals", "Kernels", "Transfers", "Transfers, by site",
+                                                          "Calls, by site"};
+    struct gw_page page = gw_page_open(out);
+    print_verdict(diff, &page);
+    print_findings(diff, &page);
+    for (enum gw_row_kind kind = 0; kind < GW_ROW_KIND_COUNT; kind++)
+        print_changes(diff, &page, kind, titles[kind]);
+    gw_page_print(&page, GW_FAINT, "\nDifferences under %s are left out.%s\n", gw_duration(diff->limits.noise_ns).text,
+                  diff->after->readable_count > 1 ? " Each time is that of the slowest rank." : "");
+    print_failures(diff, &page);
+}
