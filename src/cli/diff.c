@@ -37,14 +37,12 @@ static bool parse_format(const char *text, struct settings *settings)
 
 static bool parse(int count, char **arguments, struct settings *settings)
 {
-    enum { FORMAT = 256, THRESHOLD, NOISE, FAIL_ON, SUPPRESS };
-    static const struct option options[] = {{"format", required_argument, NULL, FORMAT},
-                                            {"output", required_argument, NULL, 'o'},
-                                            {"threshold", required_argument, NULL, THRESHOLD},
-                                            {"noise", required_argument, NULL, NOISE},
-                                            {"fail-on", required_argument, NULL, FAIL_ON},
-                                            {"suppress", required_argument, NULL, SUPPRESS},
-                                            {0}};
+    enum { FORMAT = 256, REGION, THRESHOLD, NOISE, FAIL_ON, SUPPRESS };
+    static const struct option options[] = {
+        {"format", required_argument, NULL, FORMAT},       {"output", required_argument, NULL, 'o'},
+        {"threshold", required_argument, NULL, THRESHOLD}, {"noise", required_argument, NULL, NOISE},
+        {"fail-on", required_argument, NULL, FAIL_ON},     {"region", required_argument, NULL, REGION},
+        {"suppress", required_argument, NULL, SUPPRESS},   {0}};
     bool sound = true;
     for (int option; sound && (option = gw_next_option(&diff, count, arguments, "o:", options)) != -1;) {
         if (option == 'o')
@@ -53,6 +51,8 @@ static bool parse(int count, char **arguments, struct settings *settings)
             sound = parse_format(optarg, settings);
         else if (option == THRESHOLD)
             sound = parse_percent(optarg, &settings->limits.threshold_percent);
+        else if (option == REGION)
+            settings->reading.region = optarg;
         else if (option == NOISE)
             sound = gw_parse_seconds("--noise", optarg, &settings->limits.noise_ns);
         else if (option == FAIL_ON)
@@ -115,6 +115,7 @@ static const struct gw_subcommand diff = {
     "  --threshold PERCENT  exit with 1 if the run, a kernel or a kind of transfer got that much slower\n"
     "  --noise SECONDS      ignore smaller differences (default: 0.001)\n"
     "  --fail-on SEVERITY   exit with 1 on a new finding that bad or worse: error, warning, advice or note\n"
+    "  --region NAME        compare only this region, and take its host time for the run's\n"
     "  --suppress FILE      leave out the findings that FILE lists\n"
     "  --format FORMAT      text or json (default: by FILE's ending, else text)\n"
     "  -o FILE              write to FILE, not to stdout\n",

@@ -42,17 +42,22 @@ static bool choose_format(struct settings *settings)
 
 static bool parse(int count, char **arguments, struct settings *settings)
 {
-    enum { FORMAT = 256, SUPPRESS, SOURCE_ROOT, NO_SOURCE };
-    static const struct option options[] = {
-        {"format", required_argument, NULL, FORMAT},     {"output", required_argument, NULL, 'o'},
-        {"suppress", required_argument, NULL, SUPPRESS}, {"source-root", required_argument, NULL, SOURCE_ROOT},
-        {"no-source", no_argument, NULL, NO_SOURCE},     {0}};
+    enum { FORMAT = 256, REGION, SUPPRESS, SOURCE_ROOT, NO_SOURCE };
+    static const struct option options[] = {{"format", required_argument, NULL, FORMAT},
+                                            {"output", required_argument, NULL, 'o'},
+                                            {"region", required_argument, NULL, REGION},
+                                            {"suppress", required_argument, NULL, SUPPRESS},
+                                            {"source-root", required_argument, NULL, SOURCE_ROOT},
+                                            {"no-source", no_argument, NULL, NO_SOURCE},
+                                            {0}};
     bool sound = true;
     for (int option; sound && (option = gw_next_option(&report, count, arguments, "o:", options)) != -1;) {
         if (option == 'o')
             settings->path = optarg;
         else if (option == FORMAT)
             settings->format_name = optarg;
+        else if (option == REGION)
+            settings->reading.region = optarg;
         else if (option == SUPPRESS)
             sound = gw_reading_suppress(&settings->reading, &settings->suppressions, optarg);
         else if (option == SOURCE_ROOT)
@@ -106,10 +111,11 @@ static int run(int count, char **arguments)
 static const struct gw_subcommand report = {
     "report",
     2,
-    "report DIR [--format FORMAT] [-o FILE] [OPTION...]",
+    "report DIR [--format FORMAT] [--region NAME] [-o FILE] [OPTION...]",
     "Report on the trace that a run, or each rank of a job, left in DIR.",
     "  --format FORMAT    text, json, html, perfetto, sqlite or sarif (default: by FILE's ending, else text)\n"
     "  -o FILE            write to FILE, not to stdout\n"
+    "  --region NAME      only the calls made inside this region (a name, or a path such as a/b)\n"
     "  --suppress FILE    leave out the findings that FILE lists\n"
     "  --source-root DIR  sarif: give paths relative to DIR (default: the Git repository)\n"
     "  --no-source        html, sarif: copy no lines of source into the report\n",

@@ -10,7 +10,7 @@ static json_t *side_json(const struct gw_merged *merged, const struct gw_row *ro
                      row->work.estimated_count || row->work.untimed_count);
 }
 
-static json_t *change_json(const struct gw_diff *diff, const struct gw_change *change)
+static json_t *change_json(const struct gw_diff *diff, const struct gw_difference *change)
 {
     return json_pack("{ss so so so sI sb sb}", "kind", gw_row_kind_name(change->kind), "name",
                      gw_json_text((change->after ? change->after : change->before)->name), "before",

@@ -1,13 +1,13 @@
 #include "report/diff.h"
 #include "report/job_text.h"
 
-static struct gw_words name_words(const struct gw_diff *diff, const struct gw_change *change)
+static struct gw_words name_words(const struct gw_diff *diff, const struct gw_difference *change)
 {
     return change->after ? gw_row_words(diff->after->model, change->after)
                          : gw_row_words(diff->before->model, change->before);
 }
 
-static struct gw_words percent_words(const struct gw_change *change)
+static struct gw_words percent_words(const struct gw_difference *change)
 {
     if (!change->before || !change->after)
         return gw_words("%s", change->before ? "gone" : "new");
@@ -24,7 +24,7 @@ static struct gw_words time_words(const struct gw_row *row)
                     gw_duration(row->spread.max_ns).text);
 }
 
-static struct gw_words count_words(const struct gw_change *change)
+static struct gw_words count_words(const struct gw_difference *change)
 {
     uint64_t before = change->before ? change->before->count : 0, after = change->after ? change->after->count : 0;
     if (before == after)
@@ -34,7 +34,7 @@ static struct gw_words count_words(const struct gw_change *change)
 
 static void print_changes(const struct gw_diff *diff, struct gw_page *page, enum gw_row_kind kind, const char *title)
 {
-    const struct gw_change *totals = diff->changes.items;
+    const struct gw_difference *totals = diff->changes.items;
     struct gw_table table = {.columns = kind == GW_ROW_TOTAL ? ">before|>after|>change|>|>|<"
                                                              : ">before|>after|>change|>|>count|<"};
     uint32_t count = 0;
@@ -102,7 +102,7 @@ static void print_gain(const struct gw_diff *diff, struct gw_page *page)
 
 static void print_verdict(const struct gw_diff *diff, struct gw_page *page)
 {
-    const struct gw_change *run = &diff->changes.items[GW_TOTAL_RUN], *setup = &diff->changes.items[GW_TOTAL_SETUP];
+    const struct gw_difference *run = &diff->changes.items[GW_TOTAL_RUN], *setup = &diff->changes.items[GW_TOTAL_SETUP];
     int64_t setup_gain_ns = setup->before_ns - setup->after_ns;
     struct gw_words how = run->notable ? gw_words("%s %s", gw_duration(llabs(diff->achieved_ns)).text,
                                                   diff->achieved_ns > 0 ? "faster" : "slower")

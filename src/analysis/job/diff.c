@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* Time moves between sites, and a kernel may be renamed, without anything getting slower. Those count in the totals. */
-static bool is_gated(const struct gw_change *change, const struct gw_diff *diff)
+static bool is_gated(const struct gw_difference *change, const struct gw_diff *diff)
 {
     const struct gw_row *totals = diff->before->rows.items;
     if (change->kind == GW_ROW_TOTAL)
@@ -15,11 +15,11 @@ static bool is_gated(const struct gw_change *change, const struct gw_diff *diff)
 
 static void add_change(struct gw_diff *diff, const struct gw_row *before, const struct gw_row *after)
 {
-    struct gw_change change = {.kind = (before ? before : after)->kind,
-                               .before = before,
-                               .after = after,
-                               .before_ns = before ? before->spread.max_ns : 0,
-                               .after_ns = after ? after->spread.max_ns : 0};
+    struct gw_difference change = {.kind = (before ? before : after)->kind,
+                                   .before = before,
+                                   .after = after,
+                                   .before_ns = before ? before->spread.max_ns : 0,
+                                   .after_ns = after ? after->spread.max_ns : 0};
     int64_t growth_ns = change.after_ns - change.before_ns;
     change.notable = llabs(growth_ns) >= diff->limits.noise_ns;
     change.regressed = change.notable && diff->limits.threshold_percent >= 0 && is_gated(&change, diff) &&
@@ -40,7 +40,7 @@ static struct gw_pairables list_rows(const struct gw_merged *merged)
 
 static int by_difference(const void *left, const void *right)
 {
-    const struct gw_change *a = left, *b = right;
+    const struct gw_difference *a = left, *b = right;
     return a->kind != b->kind ? gw_compare(a->kind, b->kind)
                               : gw_compare(llabs(b->after_ns - b->before_ns), llabs(a->after_ns - a->before_ns));
 }
@@ -131,7 +131,8 @@ struct gw_diff gw_diff(const struct gw_merged *before, const struct gw_merged *a
     struct gw_diff diff = {.before = before,
                            .after = after,
                            .limits = limits,
-                           .achieved_ns = before->summary.wall_ns - after->summary.wall_ns};
+                           .achieved_ns = before->rows.items[GW_TOTAL_RUN].spread.max_ns -
+                                          after->rows.items[GW_TOTAL_RUN].spread.max_ns};
     compare_rows(&diff);
     compare_findings(&diff);
     add_caveats(&diff);

@@ -4,7 +4,7 @@
 
 #include "analysis/job/merge.h"
 
-struct gw_change {
+struct gw_difference {
     enum gw_row_kind kind;
     const struct gw_row *before, *after; /* one may be NULL */
     int64_t before_ns, after_ns;
@@ -25,7 +25,8 @@ struct gw_limits {
 struct gw_diff {
     const struct gw_merged *before, *after;
     struct gw_limits limits;
-    GW_VECTOR(struct gw_change) changes; /* the totals in their order, then by kind and the size of the difference */
+    GW_VECTOR(struct gw_difference)
+    changes; /* the totals in their order, then by kind and the size of the difference */
     GW_VECTOR(struct gw_finding_change) findings;
     GW_VECTOR(const char *) caveats; /* why the two may not be comparable; constants */
     int64_t achieved_ns;             /* how much shorter the run became */

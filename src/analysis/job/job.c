@@ -1,5 +1,6 @@
 #include "analysis/job/job.h"
 #include "analysis/job/merge.h"
+#include "analysis/regions.h"
 #include "base/numbers.h"
 #include "base/progress.h"
 #include "trace/control.h"
@@ -85,7 +86,10 @@ struct gw_analysis *gw_job_rank(struct gw_job *job, uint32_t position)
     char *error;
     job->analysis.model = gw_model_load(job->ranks.items[position].path, job->reading.load_flags, &error);
     job->loaded = position;
-    if (!job->analysis.model) {
+    if (job->analysis.model && job->reading.region)
+        error = gw_regions_limit(&job->analysis, job->reading.region);
+    if (error) {
+        unload(job);
         note_unreadable(job, position, error);
         return NULL;
     }

@@ -10,6 +10,7 @@
 struct gw_reading {
     unsigned load_flags;                  /* enum gw_load_flag */
     struct gw_suppressions *suppressions; /* may be NULL */
+    const char *region;                   /* to limit each rank to, or NULL; a rank that lacks it is left out */
 };
 
 struct gw_job {

@@ -1,5 +1,6 @@
 #include "analysis/job/merge.h"
 #include "analysis/job/places.h"
+#include "analysis/regions.h"
 #include "base/numbers.h"
 #include <string.h>
 #include <strings.h>
@@ -154,7 +155,7 @@ static void add_run(struct merger *merger, const struct gw_summary *summary)
         add_gap(merger, *gap);
 }
 
-static void add_totals(struct merger *merger, const struct gw_summary *summary)
+static void add_totals(struct merger *merger, const struct gw_summary *summary, int64_t run_ns)
 {
     static const char *const names[GW_TOTAL_COUNT] = {"run", "device work", "device work but NCCL", "waiting",
                                                       "set-up"};
@@ -166,7 +167,7 @@ static void add_totals(struct merger *merger, const struct gw_summary *summary)
         .ending_code = model->run.ending_code,
         .call_count = summary->call_count,
         .command_count = summary->command_count,
-        .total_ns = {[GW_TOTAL_RUN] = summary->wall_ns,
+        .total_ns = {[GW_TOTAL_RUN] = run_ns,
                      [GW_TOTAL_WAIT] = summary->purpose_ns[GW_PURPOSE_WAIT],
                      [GW_TOTAL_SETUP] = gw_setup_ns(summary)},
         .device =
@@ -187,7 +188,8 @@ static void add_rank(struct merger *merger, struct gw_analysis *analysis)
     const struct gw_findings *findings = gw_findings(analysis);
     merger->from = analysis->model;
     add_run(merger, summary);
-    add_totals(merger, summary);
+    const struct gw_regions *regions = gw_regions(analysis);
+    add_totals(merger, summary, regions->limit ? regions->limit_host_ns : summary->wall_ns);
     GW_EACH(work, summary->kernels)
         add_work(merger, GW_ROW_KERNEL, work);
     GW_EACH(work, summary->moves)
@@ -268,7 +270,7 @@ const struct gw_merged *gw_job_merged(struct gw_job *job)
     if (!merged->readable_count) { /* removed since the job was opened */
         merger.from = merged->model;
         merger.position = 0;
-        add_totals(&merger, &merged->summary);
+        add_totals(&merger, &merged->summary, 0);
     }
     merged->summary.complete &= merged->readable_count == job->size;
     finish(merged);

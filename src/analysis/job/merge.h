@@ -18,7 +18,7 @@ enum gw_row_kind {
 
 /* The first rows, in this order. */
 enum gw_total {
-    GW_TOTAL_RUN,
+    GW_TOTAL_RUN, /* the wall time, or the host time of the region that the report is limited to */
     GW_TOTAL_DEVICE,
     GW_TOTAL_OWN_WORK, /* the same without NCCL's kernels, which run for as long as they wait for other ranks */
     GW_TOTAL_WAIT,
