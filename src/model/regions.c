@@ -11,6 +11,7 @@ struct push {
 struct pairer {
     struct gw_model *model;
     struct gw_region_tree *tree;
+    bool *is_child;        /* for each process, whether another of the trace started it */
     gw_id *open;           /* for each thread, its list */
     struct gw_map regions; /* (parent, name) */
     struct gw_map tops;    /* (thread, domain) to a place in `pushes` */
@@ -86,7 +87,7 @@ static void take_edge(struct pairer *pairer, const struct gw_fact *fact, bool be
         *top = push.below;
         if (push.pass)
             close_pass(pairer, push.pass, fact->time_ns);
-    } else if (!model->processes.items[process].fork_ns) { /* a forked child may end what its parent began */
+    } else if (!pairer->is_child[process]) { /* a forked child may end what its parent began */
         pairer->tree->stray_end_count++;
     }
 }
@@ -120,10 +121,27 @@ static void extend_open_passes(struct gw_region_tree *tree, const struct gw_mode
     }
 }
 
+static bool *find_children(const struct gw_model *model)
+{
+    bool *is_child = gw_alloc(model->processes.count, sizeof *is_child);
+    struct gw_map pids = {0};
+    GW_EACH_ID(id, model->processes)
+        *gw_map_at(&pids, model->processes.items[id].pid, 0) = id;
+    GW_EACH_ID(id, model->processes) {
+        uint32_t parent_pid = model->processes.items[id].parent_pid;
+        is_child[id] = parent_pid && gw_map_get(&pids, parent_pid, 0);
+    }
+    gw_map_free(&pids);
+    return is_child;
+}
+
 void gw_region_tree_build(struct gw_region_tree *tree, struct gw_model *model)
 {
     const char *begin = gw_name(&model->names, "region_begin"), *end = gw_name(&model->names, "region_end");
-    struct pairer pairer = {.model = model, .tree = tree, .open = gw_alloc(model->threads.count, sizeof(gw_id))};
+    struct pairer pairer = {.model = model,
+                            .tree = tree,
+                            .is_child = find_children(model),
+                            .open = gw_alloc(model->threads.count, sizeof(gw_id))};
     *tree = (struct gw_region_tree){0};
     GW_PUSH(tree->regions, (struct gw_region){0});
     GW_PUSH(tree->passes, (struct gw_region_pass){0});
@@ -141,6 +159,7 @@ void gw_region_tree_build(struct gw_region_tree *tree, struct gw_model *model)
         place_calls(&pairer, &next_call, INT64_MAX);
         extend_open_passes(tree, model);
     }
+    free(pairer.is_child);
     free(pairer.open);
     free(pairer.pushes.items);
     gw_map_free(&pairer.regions);
