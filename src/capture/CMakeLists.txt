@@ -16,3 +16,12 @@ foreach(back_end ${back_ends})
   get_filename_component(folder ${back_end} DIRECTORY)
   add_subdirectory(${folder})
 endforeach()
+
+# A call passes through a dozen small functions in as many files. Inlining across them saves a tenth of its cost.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT has_ipo LANGUAGES C)
+if(has_ipo AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  set_source_files_properties(recorder.c stack.c stack_sightings.c python.c ../trace/writer.c opencl/call.c
+    opencl/queues.c opencl/sampling.c opencl/timing.c PROPERTIES COMPILE_OPTIONS -flto)
+  target_link_options(gpuwhy_capture PRIVATE -flto=auto)
+endif()

@@ -136,7 +136,7 @@ static void a_release_that_ends_with_the_work_is_a_hidden_wait(void **state)
     script_load(s);
     assert_int_equal(script_waited_us(s, 2, "draw"), 49900);
     assert_int_equal(script_row(s, 2)->causes.items[0].inferred_ns, script_row(s, 2)->causes.items[0].ns);
-    assert_int_equal(script_finding(s, "hidden-sync", 2)->severity, GW_ADVICE);
+    assert_int_equal(script_finding(s, "hidden-sync", 2)->count, 1);
     script_close(s);
 }
 

@@ -25,7 +25,19 @@ static inline void *gw_cl_pointer(const struct gw_cl_call *call, unsigned positi
     return (void *)(uintptr_t)call->arguments[position];
 }
 
-/* What each wrapper calls. Returns the function's result. */
+/* Where the thread is: outside OpenCL, in gpuwhy's own code, or in a call that came by a route, which is added. */
+enum { GW_CL_LEVEL_OUTSIDE, GW_CL_LEVEL_OWN, GW_CL_LEVEL_ROUTE };
+extern GW_THREAD_LOCAL unsigned gw_cl_level;
+
+/* Where a wrapper passes its call unseen, because it is gpuwhy's own or an outer route has recorded it; else NULL.
+ * A callback's calls come by the same route as the call that it runs in, so they are recorded. */
+static inline gw_cl_function gw_cl_bypass(enum gw_cl_id id, enum gw_cl_route route)
+{
+    bool is_seen = gw_cl_level != GW_CL_LEVEL_OUTSIDE && gw_cl_level < GW_CL_LEVEL_ROUTE + route;
+    return is_seen ? atomic_load_explicit(&gw_cl_next[route][id], memory_order_acquire) : NULL;
+}
+
+/* What each wrapper calls otherwise. Returns the function's result. */
 uint64_t gw_cl_dispatch(enum gw_cl_id id, enum gw_cl_route route, uint64_t *arguments, struct gw_caller caller);
 
 /* Calls the driver with the arguments as they now are, and sets `returned` and `status`. */

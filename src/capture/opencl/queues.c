@@ -98,11 +98,30 @@ static void answer(struct gw_cl_call *call, cl_int status)
     call->returned = (uint64_t)status;
 }
 
+/* Drivers differ on whether they give an empty list back, so one is asked about a queue made as the program made it. */
+static bool answer_for_empty_list(struct gw_cl_call *call, const struct gw_cl_queue *queue)
+{
+    cl_context context = NULL;
+    cl_device_id device = NULL;
+    GW_CL(clGetCommandQueueInfo)(call->queue, CL_QUEUE_CONTEXT, sizeof context, &context, NULL);
+    GW_CL(clGetCommandQueueInfo)(call->queue, CL_QUEUE_DEVICE, sizeof device, &device, NULL);
+    cl_command_queue twin = GW_CL(clCreateCommandQueueWithProperties)(context, device, queue->asked, NULL);
+    if (!twin)
+        return false;
+    answer(call, GW_CL(clGetCommandQueueInfo)(twin, CL_QUEUE_PROPERTIES_ARRAY, call->arguments[SIZE],
+                                              gw_cl_pointer(call, VALUE), gw_cl_pointer(call, SIZE_OUT)));
+    GW_CL(clReleaseCommandQueue)(twin);
+    return true;
+}
+
 static void answer_properties_array(struct gw_cl_call *call, const struct gw_cl_queue *queue)
 {
     size_t ignored, *size_out = gw_cl_pointer(call, SIZE_OUT);
     void *value = gw_cl_pointer(call, VALUE);
     answer(call, GW_CL(clGetCommandQueueInfo)(call->queue, CL_QUEUE_PROPERTIES_ARRAY, 0, NULL, &ignored));
+    if (call->status == CL_SUCCESS && queue->asked_size_bytes == sizeof *queue->asked &&
+        answer_for_empty_list(call, queue))
+        return;
     if (call->status == CL_SUCCESS && value && call->arguments[SIZE] < queue->asked_size_bytes)
         answer(call, CL_INVALID_VALUE);
     if (call->status == CL_SUCCESS && value)

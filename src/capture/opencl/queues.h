@@ -21,6 +21,7 @@ struct gw_cl_queue {
     _Atomic uint32_t pending_count;
 
     /* What was enqueued since the last wait, and how long it should take. Racing threads may lose an update. */
+    _Atomic bool has_work;
     _Atomic uint32_t untimed_count;
     _Atomic int64_t expected_ns;
     _Atomic uint32_t surprises;

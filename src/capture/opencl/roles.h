@@ -58,6 +58,12 @@ enum gw_cl_encoding {
 #define GW_CL_ROLE_IMAGE "u*", GW_CL_AS_IMAGE
 #define GW_CL_ROLE_ARGUMENT "x*", GW_CL_AS_ARGUMENT
 
+#define GW_CL_FIRST(a, b) a
+#define GW_CL_SECOND(a, b) b
+#define GW_CL_PART(part, role) part(role)
+#define GW_CL_KIND(role) GW_CL_PART(GW_CL_FIRST, GW_CL_ROLE_##role)
+#define GW_CL_ENCODING(role) GW_CL_PART(GW_CL_SECOND, GW_CL_ROLE_##role)
+
 /* clang-format off */
 /* Parameters that many rows share. */
 #define GW_CL_QUEUE (cl_command_queue, queue, QUEUE)

@@ -82,9 +82,10 @@ static uint64_t size_of(const struct gw_cl_call *call)
     return size;
 }
 
-struct gw_cl_series *gw_cl_series_of(const struct gw_cl_call *call)
+struct gw_cl_series *gw_cl_series_of(const struct gw_cl_call *call, bool after_wait)
 {
-    const uint64_t parts[] = {(uint64_t)call->open.stream->number << 32 | call->open.stack, (uintptr_t)call->queue,
+    const uint64_t parts[] = {(uint64_t)call->open.stream->number << 32 | call->open.stack,
+                              (uintptr_t)call->queue + after_wait,
                               is_launch(call) ? GET(kernel_of(call->arguments[1])->name) : call->id, size_of(call)};
     uint64_t key = XXH3_64bits(parts, sizeof parts) | 1;
     struct gw_cl_series *set = &all_series[(key >> 32) % (SERIES_SLOTS / WAYS) * WAYS], *rarest = set;

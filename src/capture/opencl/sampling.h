@@ -7,8 +7,9 @@
 
 struct gw_cl_series;
 
-/* The series of an enqueue call. It stays valid, though another series may take its place. */
-struct gw_cl_series *gw_cl_series_of(const struct gw_cl_call *call);
+/* The series of an enqueue call. It stays valid, though another series may take its place. The first command after a
+ * wait is of its own series: on an idle GPU, timestamps take in some 10 microseconds of the launch. */
+struct gw_cl_series *gw_cl_series_of(const struct gw_cl_call *call, bool after_wait);
 
 /* Whether to time this command. `surprises` counts the waits on its queue that the estimates could not explain; after
  * each, the series has to prove itself again. */

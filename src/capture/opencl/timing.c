@@ -40,7 +40,8 @@ static void time_command(struct gw_cl_call *call, struct gw_cl_timer *timer)
     struct gw_cl_queue *queue = timer->queue;
     bool exact = gw_option(GW_OPTION_EXACT);
     timer->event = gw_cl_pointer(call, call->event_at);
-    timer->series = exact ? NULL : gw_cl_series_of(call);
+    timer->series = exact ? NULL : gw_cl_series_of(call, !atomic_load_explicit(&queue->has_work, memory_order_relaxed));
+    atomic_store_explicit(&queue->has_work, true, memory_order_relaxed);
     /* The program's own event is paid for already. Out of order, no neighbour bounds an estimate. */
     bool timed = exact || timer->event || queue->out_of_order ||
                  gw_cl_series_due(timer->series, call, atomic_load_explicit(&queue->surprises, memory_order_relaxed));
@@ -102,6 +103,7 @@ static void after_wait(const struct gw_cl_call *call, struct gw_cl_queue *queue)
     if (queue->untimed_count && call->open.end_ns - call->open.begin_ns > 2 * expected_ns + SLOW_CALL_NS)
         queue->surprises++;
     if (call->id != GW_clWaitForEvents || !queue->pending_count) {
+        atomic_store_explicit(&queue->has_work, false, memory_order_relaxed);
         atomic_store_explicit(&queue->untimed_count, 0, memory_order_relaxed);
         atomic_store_explicit(&queue->expected_ns, 0, memory_order_relaxed);
     }

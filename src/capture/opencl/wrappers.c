@@ -4,18 +4,18 @@
 /* NOLINTBEGIN(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name) */
 #define DECLARE(i, type, name, role) type name
 #define TYPE(i, type, name, role) type
+#define NAME(i, type, name, role) name
 #define PACK(i, type, name, role) (uint64_t)(name)
 #define UNPACK(i, type, name, role) (type) arguments[i]
-#define FIRST(a, b) a
-#define SECOND(a, b) b
-#define OF_ROLE(part, role) part(role)
-#define FIELD(i, type, name, role) #name ":" OF_ROLE(FIRST, GW_CL_ROLE_##role)
-#define ENCODING(i, type, name, role) OF_ROLE(SECOND, GW_CL_ROLE_##role)
+#define FIELD(i, type, name, role) #name ":" GW_CL_KIND(role)
+#define ENCODING(i, type, name, role) GW_CL_ENCODING(role)
 #define EACH(f, ...) GW_CL_MAP(f, GW_CL_COMMA, __VA_ARGS__)
 
 #define GIVE_STATUS(type, call) return (type)call
 #define GIVE_VALUE(type, call) return (type)call
-#define GIVE_NOTHING(type, call) call
+#define GIVE_NOTHING(type, call)                                                                                       \
+    call;                                                                                                              \
+    return
 #define TAKE_STATUS(call) return (uint64_t)call
 #define TAKE_VALUE(call) return (uint64_t)call
 #define TAKE_NOTHING(call) return call, 0
@@ -23,6 +23,10 @@
 #define WRAPPER(symbol, route, name, type, result, ...)                                                                \
     static type symbol(EACH(DECLARE, __VA_ARGS__))                                                                     \
     {                                                                                                                  \
+        __typeof__(&symbol) next = (__typeof__(&symbol))gw_cl_bypass(GW_##name, route);                                \
+        if (next) {                                                                                                    \
+            GIVE_##result(type, next(EACH(NAME, __VA_ARGS__)));                                                        \
+        }                                                                                                              \
         uint64_t arguments[] = {EACH(PACK, __VA_ARGS__)};                                                              \
         GIVE_##result(type, gw_cl_dispatch(GW_##name, route, arguments, GW_CALLER()));                                 \
     }
@@ -44,7 +48,8 @@
 #define BARE_WRAPPER(symbol, route, name)                                                                              \
     static cl_int symbol(void)                                                                                         \
     {                                                                                                                  \
-        return (cl_int)gw_cl_dispatch(GW_##name, route, NULL, GW_CALLER());                                            \
+        gw_cl_function next = gw_cl_bypass(GW_##name, route);                                                          \
+        return next ? ((cl_int(*)(void))next)() : (cl_int)gw_cl_dispatch(GW_##name, route, NULL, GW_CALLER());         \
     }
 
 #define GW_CL_BARE(name)                                                                                               \
