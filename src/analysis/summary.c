@@ -29,7 +29,7 @@ static struct gw_work *work_of(struct adder *adder, gw_id id, bool by_line)
 
 static void add_to(struct gw_work *work, const struct gw_command *command, const struct gw_call *launch)
 {
-    int64_t ns = command->end_ns - command->start_ns;
+    int64_t ns = gw_command_device_ns(command);
     if (work->count++ == 0) {
         work->first_ns = ns;
         work->first_launch_ns = launch ? launch->end_ns - launch->begin_ns : 0;

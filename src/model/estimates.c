@@ -17,13 +17,15 @@ struct gw_estimator {
     GW_VECTOR(struct series) series;
 };
 
-/* Capture tells series apart by stack and queue. Where it has lost track of one, the kernel's others will do. */
+/* Series are told apart as capture does it (see its sampling.h). Where it has lost track of one, the kernel's others
+ * will do. */
 static uint32_t *find_series(struct gw_estimator *estimator, gw_id id, bool broadly)
 {
     const struct gw_model *model = estimator->model;
     const struct gw_command *command = &model->commands.items[id];
     const uint64_t key[] = {command->size, broadly ? 0 : model->calls.items[command->call].stack + 1,
-                            broadly ? gw_command_device(model, id) : command->queue};
+                            broadly ? gw_command_device(model, id) : command->queue,
+                            broadly ? 0 : command->flags & GW_COMMAND_AFTER_WAIT};
     return gw_map_at(&estimator->positions, (uintptr_t)command->name, gw_hash(key, sizeof key, 0));
 }
 

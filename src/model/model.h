@@ -177,6 +177,7 @@ enum gw_command_flag {
     GW_COMMAND_PINNED = 4,       /* its host memory is page-locked */
     GW_COMMAND_UNSEEN_EDGE = 8,  /* it also waits for an event that gpuwhy did not see made */
     GW_COMMAND_FAILED = 16,
+    GW_COMMAND_AFTER_WAIT = 32, /* the first on its queue since the host waited for all of it */
 };
 
 /* Commands are in the order of their enqueues, so every edge leads to a lower id. */
@@ -191,9 +192,11 @@ struct gw_command {
     uint32_t first_edge, edge_count;
     uint32_t first_access;
     uint16_t access_count;
-    uint8_t kind;   /* enum gw_command_kind */
-    uint8_t timing; /* enum gw_timing */
-    uint8_t flags;  /* enum gw_command_flag */
+    uint16_t
+        timing_cost_ns; /* of an estimated command: how much longer it would have been measured than it is placed */
+    uint8_t kind;       /* enum gw_command_kind */
+    uint8_t timing;     /* enum gw_timing */
+    uint8_t flags;      /* enum gw_command_flag */
 };
 
 enum gw_edge_kind { GW_EDGE_QUEUE, GW_EDGE_EVENT, GW_EDGE_BARRIER, GW_EDGE_IMPLICIT /* such as a default stream */ };
@@ -290,6 +293,12 @@ static inline gw_id gw_command_site(const struct gw_model *model, gw_id command)
 static inline gw_id gw_command_device(const struct gw_model *model, gw_id command)
 {
     return model->queues.items[model->commands.items[command].queue].device;
+}
+
+/* Its duration as the driver reports it, or would have. */
+static inline int64_t gw_command_device_ns(const struct gw_command *command)
+{
+    return command->end_ns - command->start_ns + command->timing_cost_ns;
 }
 
 static inline bool gw_command_is_work(const struct gw_command *command)

@@ -9,11 +9,14 @@
 #define WAKE_UP_NS (300 * GW_US)
 #define CPU_WAKE_UP_NS (8 * GW_MS)
 #define LAUNCH_ALLOWANCE_NS (15 * GW_US)
+/* Timestamps make a command on NVIDIA's driver one or two microseconds longer than its untimed neighbours are. Totals
+ * count that in, so that they agree with --exact and with other profilers. */
+#define TIMING_COST_NS (3 * GW_US)
 #define USUAL_GAP_NS (5 * GW_US)
 
 struct member {
     gw_id id;
-    int64_t duration_ns;
+    int64_t estimate_ns, duration_ns;
     double weight; /* its share of any time that the estimates do not explain */
 };
 
@@ -55,6 +58,12 @@ static void find_deadlines(struct placer *placer)
             continue;
         placer->deadlines[call->awaited] = call->end_ns;
         placer->waiters[call->awaited] = id;
+    }
+    GW_EACH_ID(id, model->commands) {
+        struct gw_command *command = &model->commands.items[id];
+        gw_id waiter = placer->waiters[command->previous];
+        if (waiter && waiter < command->call && (model->calls.items[waiter].flags & GW_CALL_BLOCKS))
+            command->flags |= GW_COMMAND_AFTER_WAIT;
     }
     pass_back_deadlines(placer);
 }
@@ -163,6 +172,21 @@ static bool stretch(struct placer *placer, int64_t excess_ns)
     return total > 0;
 }
 
+/* The cost of timing is the same for every command. What overshoots beyond it is taken in proportion. */
+static void squeeze(struct placer *placer, int64_t excess_ns, int64_t work_ns)
+{
+    int64_t each_ns = gw_min(excess_ns / placer->run.count, TIMING_COST_NS);
+    GW_EACH(member, placer->run) {
+        int64_t taken_ns = gw_min(each_ns, member->duration_ns);
+        member->duration_ns -= taken_ns;
+        excess_ns -= taken_ns;
+        work_ns -= taken_ns;
+    }
+    double kept = work_ns > excess_ns ? 1 - (double)excess_ns / (double)work_ns : 0;
+    GW_EACH(member, placer->run)
+        member->duration_ns = (int64_t)((double)member->duration_ns * kept);
+}
+
 static void settle_run(struct placer *placer, gw_id last)
 {
     const struct gw_model *model = placer->model;
@@ -170,9 +194,7 @@ static void settle_run(struct placer *placer, gw_id last)
     GW_EACH(member, placer->run)
         work_ns = gw_min(work_ns + member->duration_ns, INT64_MAX / 8);
     if (deadline_ns < end_ns && work_ns) {
-        double kept = 1 - (double)gw_min(end_ns - deadline_ns, work_ns) / (double)work_ns;
-        GW_EACH(member, placer->run)
-            member->duration_ns = (int64_t)((double)member->duration_ns * kept);
+        squeeze(placer, gw_min(end_ns - deadline_ns, work_ns), work_ns);
     } else if (deadline_ns != INT64_MAX && deadline_ns > end_ns) {
         int64_t since_ns = gw_max(end_ns, held_since_ns(placer, last));
         int64_t allowance_ns =
@@ -182,8 +204,12 @@ static void settle_run(struct placer *placer, gw_id last)
         if (deadline_ns - allowance_ns > since_ns && !is_explained_by_others(model, last, since_ns, deadline_ns))
             stretch(placer, deadline_ns - end_ns - (placer->run.count + 1) * gap_ns);
     }
-    GW_EACH(member, placer->run)
+    GW_EACH(member, placer->run) {
+        struct gw_command *command = &model->commands.items[member->id];
         place(placer, member->id, gap_ns, member->duration_ns);
+        command->timing_cost_ns =
+            gw_clamp(member->estimate_ns - (command->end_ns - command->start_ns), 0, TIMING_COST_NS);
+    }
 }
 
 static struct member describe_member(struct placer *placer, gw_id id)
@@ -193,11 +219,12 @@ static struct member describe_member(struct placer *placer, gw_id id)
                                       ? gw_estimate(placer->estimator, id)
                                       : (struct gw_estimate){-1, 0};
     if (estimate.typical_ns < 0)
-        return (struct member){id, 0, 0};
+        return (struct member){id, 0, 0, 0};
     command->timing = GW_TIMING_ESTIMATED;
     /* Timing resumes after a surprise, so the later samples show which series has grown. Transfers rarely do. */
     double weight = (double)gw_max(estimate.typical_ns + 1, estimate.later_ns);
-    return (struct member){id, estimate.typical_ns, gw_command_is_launch(command) ? weight : weight / 1000};
+    return (struct member){id, estimate.typical_ns, estimate.typical_ns,
+                           gw_command_is_launch(command) ? weight : weight / 1000};
 }
 
 static bool ends_run(const struct placer *placer, gw_id id)
