@@ -21,10 +21,11 @@ static struct gw_stream *idle_streams;
 static uint32_t stream_count;
 static _Atomic uint32_t process_number; /* 0 until this process has recorded something */
 
-/* The nearest ancestor that had recorded something when it forked, and the time of that fork. */
+/* The nearest ancestor that had recorded a call when it forked, and the time of that fork. */
 static uint32_t origin_process;
 static int64_t origin_fork_ns;
 static uint32_t fork_depth;
+static _Atomic bool made_call; /* a region alone does not start a runtime */
 
 static GW_THREAD_LOCAL struct gw_stream *own_stream;
 static GW_THREAD_LOCAL int64_t own_fork_ns;
@@ -44,7 +45,7 @@ static void retire_stream(void *retired)
 static void before_fork(void)
 {
     static struct gw_schema schema = {GW_API_NONE, "fork", "stack:u", 0};
-    if (!process_number)
+    if (!made_call)
         return;
     int saved_errno = errno;
     struct gw_stream *stream = gw_record_stream();
@@ -58,11 +59,12 @@ static void before_fork(void)
 /* The child must not touch the streams it inherited: they are shared with the parent. */
 static void after_fork_in_child(void)
 {
-    if (process_number) {
+    if (made_call) {
         origin_process = process_number;
         origin_fork_ns = own_fork_ns;
     }
     fork_depth++;
+    made_call = false;
     process_number = 0;
     stream_count = 0;
     own_stream = idle_streams = NULL;
@@ -185,6 +187,8 @@ static inline bool enter(struct gw_open_call *call, struct gw_schema *schema, st
     struct gw_stream *stream = gw_record_stream();
     *call = (struct gw_open_call){.fork_depth = fork_depth};
     if (stream) {
+        if (!stream->call_count)
+            made_call = true;
         call->stack = gw_stack_record(stream, caller);
         call->begin_ns = gw_now_ns();
         call->record = gw_writer_enter(stream->writer, schema, call->begin_ns, call->stack | stack_flag, values);

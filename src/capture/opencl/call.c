@@ -36,8 +36,10 @@ void gw_cl_invoke(struct gw_cl_call *call)
     gw_cl_level = outer;
     if (entry->result == GW_CL_RETURNS_STATUS)
         call->status = (cl_int)call->returned;
-    else if (call->status_at)
-        call->status = call->returned ? CL_SUCCESS : *(cl_int *)gw_cl_pointer(call, call->status_at);
+    else if (call->status_at && (!call->returned || call->id == GW_clLinkProgram)) /* which fails with a program */
+        call->status = *(cl_int *)gw_cl_pointer(call, call->status_at);
+    else
+        call->status = CL_SUCCESS;
 }
 
 /* The answers that matter later: an event's status, and handles that the program gets back from the driver. */
