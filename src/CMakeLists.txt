@@ -16,6 +16,8 @@ find_library(IBERTY_LIBRARY iberty REQUIRED)
 # An object library, because the linker would drop from an archive the files that only register themselves.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS base/*.c model/*.c analysis/*.c report/*.c)
 add_library(gpuwhy_core OBJECT ${sources})
+# Sums of the times in a damaged trace may overflow. That makes a wrong figure, but must not be undefined.
+target_compile_options(gpuwhy_core PUBLIC -fwrapv)
 target_include_directories(gpuwhy_core SYSTEM PUBLIC ${OpenCL_INCLUDE_DIRS})
 target_compile_definitions(gpuwhy_core PUBLIC CL_TARGET_OPENCL_VERSION=300 GPUWHY_VERSION="${PROJECT_VERSION}"
                            GPUWHY_HAS_CUDA=$<BOOL:${GPUWHY_HAS_CUDA}>)

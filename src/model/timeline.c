@@ -68,6 +68,22 @@ static void find_deadlines(struct placer *placer)
     pass_back_deadlines(placer);
 }
 
+/* Libraries build one kernel name many times over, with other options, and each build has its first launch. */
+static void find_first_launches(struct gw_model *model)
+{
+    struct gw_map launched = {0};
+    GW_EACH_ID(id, model->commands) {
+        struct gw_command *command = &model->commands.items[id];
+        gw_id program = gw_command_is_launch(command) ? model->objects.items[command->object].parent : 0;
+        if (!program || (command->object == command[-1].object && command->queue == command[-1].queue))
+            continue;
+        uint32_t *seen = gw_map_at(&launched, gw_pair(gw_command_device(model, id), program), (uintptr_t)command->name);
+        command->flags |= *seen ? 0 : GW_COMMAND_FIRST_LAUNCH;
+        *seen = 1;
+    }
+    gw_map_free(&launched);
+}
+
 static int64_t ready_ns(const struct gw_model *model, const struct gw_command *command, gw_id except)
 {
     int64_t time_ns = model->calls.items[command->call].begin_ns;
@@ -253,6 +269,7 @@ void gw_timeline_place(struct gw_builder *builder)
                             .deadlines = gw_alloc(model->commands.count, sizeof *placer.deadlines),
                             .waiters = gw_alloc(model->commands.count, sizeof *placer.waiters),
                             .followers = gw_alloc(model->commands.count, sizeof *placer.followers)};
+    find_first_launches(model);
     find_deadlines(&placer);
     gw_clocks_fit(builder, placer.deadlines);
     pass_back_deadlines(&placer);

@@ -1,24 +1,6 @@
 #include "report/report.h"
-#include <string.h>
 
-GW_DECLARE_LIST(gw_report_format);
 GW_DECLARE_LIST(gw_section);
-
-const struct gw_report_format *gw_report_format_find(const char *name)
-{
-    GW_EACH_REGISTERED(format, gw_report_format)
-        if (strcmp((*format)->name, name) == 0)
-            return *format;
-    return NULL;
-}
-
-char *gw_report_format_names(void)
-{
-    struct gw_string names = {0};
-    GW_EACH_REGISTERED(format, gw_report_format)
-        gw_string_add(&names, "%s%s", names.length ? ", " : "", (*format)->name);
-    return names.text;
-}
 
 static bool precedes(const struct gw_section *a, const struct gw_section *b)
 {

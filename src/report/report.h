@@ -1,4 +1,4 @@
-/* The formats of a report, and the sections that add to the text and JSON ones. Nothing here computes anything. */
+/* The sections that the text and JSON reports are made of. Nothing here computes anything. */
 #ifndef GW_REPORT_REPORT_H
 #define GW_REPORT_REPORT_H
 
@@ -6,18 +6,6 @@
 #include "base/registry.h"
 #include "report/page.h"
 #include <jansson.h>
-
-/* Register one with GW_REGISTER(gw_report_format, ...). */
-struct gw_report_format {
-    const char *name;
-    /* Returns NULL, or a sentence for the caller to free. The caller checks `out` for errors. */
-    char *(*write)(struct gw_analysis *analysis, FILE *out);
-};
-
-/* NULL if there is none of this name. */
-const struct gw_report_format *gw_report_format_find(const char *name);
-/* "json, text". The caller frees it. */
-char *gw_report_format_names(void);
 
 /* Register one with GW_REGISTER(gw_section, ...). Either function may be NULL. */
 struct gw_section {

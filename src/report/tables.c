@@ -11,10 +11,18 @@ static struct gw_words device_time(const struct gw_work *work, int64_t ns)
     return gw_words("%s%s", work->estimated_count || work->untimed_count ? "~" : "", gw_duration(ns).text);
 }
 
+/* Some drivers compile a kernel within its first run. */
+static struct gw_words first_run(const struct gw_work *work)
+{
+    int64_t later_count = (int64_t)(work->count - work->untimed_count) - 1;
+    bool differs = later_count > 1 && work->first_ns / 3 > (work->device_ns - work->first_ns) / later_count;
+    return differs ? gw_words("first run: %s", gw_duration(work->first_ns).text) : (struct gw_words){""};
+}
+
 static void print_lines(struct gw_analysis *analysis, struct gw_page *page)
 {
     const struct gw_summary *summary = gw_summary(analysis);
-    struct gw_table table = {.columns = ">on device|>host waited|>count|<work|<enqueued at"};
+    struct gw_table table = {.columns = ">on device|>host waited|>count|<work|<enqueued at|<"};
     if (!summary->lines.count)
         return;
     gw_page_heading(page, "Where the time really went");
@@ -25,6 +33,7 @@ static void print_lines(struct gw_analysis *analysis, struct gw_page *page)
         gw_table_cell(&table, "%s", gw_count(work->count).text);
         gw_table_cell(&table, "%s", work->name);
         gw_table_cell(&table, "%s", gw_site_words(analysis->model, work->site).text);
+        gw_table_cell(&table, "%s", first_run(work).text);
     }
     gw_table_print(&table, page, summary->lines.count);
     if (summary->estimated_count)
@@ -78,15 +87,12 @@ static void print_kernels(struct gw_analysis *analysis, struct gw_page *page)
     for (uint32_t i = 0; i < kernels->count && i < GW_TABLE_ROWS; i++) {
         const struct gw_work *work = &kernels->items[i];
         int64_t timed_count = (int64_t)(work->count - work->untimed_count);
-        bool first_differs =
-            timed_count > 2 && work->first_ns / 3 > (work->device_ns - work->first_ns) / (timed_count - 1);
         gw_table_cell(&table, "%s", device_time(work, work->device_ns).text);
         gw_table_cell(&table, "%s", gw_count(work->count).text);
         gw_table_cell(&table, "%s", device_time(work, timed_count ? work->device_ns / timed_count : 0).text);
         gw_table_cell(&table, "%s", launch_time(work).text);
         gw_table_cell(&table, "%s", work->name);
-        gw_table_cell(&table, "%s",
-                      first_differs ? gw_words("first run: %s", gw_duration(work->first_ns).text).text : "");
+        gw_table_cell(&table, "%s", first_run(work).text);
     }
     gw_table_print(&table, page, kernels->count);
 }
