@@ -30,6 +30,7 @@ struct trainer {
     cl_mem buffers[BUFFERS];
     cl_kernel kernels[KERNELS];
     size_t items[KERNELS];
+    double launch_ms[KERNELS];
     cl_event updated; /* the latest step's last kernel */
 };
 
@@ -109,10 +110,8 @@ static void tear_down(struct trainer *trainer)
     task_free(&trainer->task);
 }
 
-/* Runs the kernels from `first` to `last` once `after` is done. Returns the last one's event, and releases `after`.
- * The second mistake, with `timed`, is a host timer around each launch. */
-static cl_event run_kernels(const struct trainer *trainer, cl_command_queue queue, int first, int last, cl_event after,
-                            bool timed)
+/* Runs the kernels from `first` to `last` once `after` is done. Returns the last one's event, and releases `after`. */
+static cl_event run_kernels(struct trainer *trainer, cl_command_queue queue, int first, int last, cl_event after)
 {
     const size_t group = GROUP_SIZE;
     cl_event done = NULL;
@@ -121,12 +120,11 @@ static cl_event run_kernels(const struct trainer *trainer, cl_command_queue queu
         double start_ms = now_ms();
         cl_int status = clEnqueueNDRangeKernel(queue, trainer->kernels[i], 1, NULL, &trainer->items[i], &group, waits,
                                                waits ? &after : NULL, i == last ? &done : NULL);
+        trainer->launch_ms[i] = now_ms() - start_ms;
         if (status != CL_SUCCESS) {
             clFinish(trainer->forward_queue); /* drivers may crash if the process exits under running kernels */
             fail("launching %s: %s (%d)", PLAN[i].name, status_name(status), status);
         }
-        if (timed)
-            printf("%s took %.3f ms\n", PLAN[i].name, now_ms() - start_ms);
     }
     CHECK(clFlush(queue)); /* another queue may wait for `done` only after this */
     if (after)
@@ -137,10 +135,13 @@ static cl_event run_kernels(const struct trainer *trainer, cl_command_queue queu
 static void take_step(struct trainer *trainer, bool timed)
 {
     gpuwhy_region_begin("forward");
-    cl_event sent = run_kernels(trainer, trainer->forward_queue, FORWARD_HIDDEN, OUTPUT_ERROR, trainer->updated, timed);
+    cl_event sent = run_kernels(trainer, trainer->forward_queue, FORWARD_HIDDEN, OUTPUT_ERROR, trainer->updated);
     gpuwhy_region_end();
+    /* The second mistake: to take the time of a launch for that of its kernel. */
+    for (int i = FORWARD_HIDDEN; timed && i <= OUTPUT_ERROR; i++)
+        printf("%s took %.3f ms\n", PLAN[i].name, trainer->launch_ms[i]);
     gpuwhy_region_begin("backward");
-    trainer->updated = run_kernels(trainer, trainer->backward_queue, HIDDEN_ERROR, UPDATE_WEIGHTS, sent, timed);
+    trainer->updated = run_kernels(trainer, trainer->backward_queue, HIDDEN_ERROR, UPDATE_WEIGHTS, sent);
     gpuwhy_region_end();
 }
 

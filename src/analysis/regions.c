@@ -89,6 +89,23 @@ static void add_piece(void *context, const struct gw_piece *piece)
     }
 }
 
+static void add_call(struct gw_analysis *analysis, struct biller *biller)
+{
+    const struct gw_region_tree *tree = &biller->regions->tree;
+    const struct gw_call *call = &biller->model->calls.items[biller->call];
+    enum gw_function_kind kind = gw_call_function(biller->model, biller->call)->kind;
+    bool waits = gw_call_waits(analysis, biller->call);
+    if (waits)
+        gw_walk(analysis, biller->call, add_piece, biller);
+    GW_EACH_OPEN(link, tree, biller->call)
+    {
+        struct gw_region_row *row = &biller->regions->rows[region_at(tree, link)];
+        row->waits |= waits;
+        if (!waits && (kind == GW_FUNCTION_ENQUEUE || kind == GW_FUNCTION_FLUSH) && counts(tree, biller->call, link))
+            row->launch_ns += call->end_ns - call->begin_ns;
+    }
+}
+
 static int by_time(const void *left, const void *right)
 {
     const struct gw_region_cause *a = left, *b = right;
@@ -98,7 +115,9 @@ static int by_time(const void *left, const void *right)
 static enum gw_timer_verdict judge(const struct gw_region_row *row)
 {
     /* In a pipeline most work outlasts its pass too, but then the next pass waits for it, and the total is fair. */
-    if (row->late_ns > row->device_ns / 2 && row->waited_own_ns < row->device_ns / 2 && row->late_ns > row->host_ns)
+    bool outlasted = row->late_ns > gw_max(row->device_ns / 2, row->host_ns) && row->waited_own_ns < row->device_ns / 2;
+    bool only_launches = row->device_ns && !row->waits && row->launch_ns > row->host_ns / 2;
+    if (outlasted || only_launches)
         return GW_TIMER_SEES_LAUNCHES;
     return row->waited_others_ns > row->host_ns / 2 ? GW_TIMER_SEES_OTHERS : GW_TIMER_FAIR;
 }
@@ -119,8 +138,8 @@ static void *make(struct gw_analysis *analysis)
             add_command(regions, &model->commands.items[id]);
     struct biller biller = {model, regions, 0, {0}, gw_alloc(tree->regions.count, sizeof(int64_t))};
     for (biller.call = 1; biller.call < model->calls.count; biller.call++)
-        if (tree->call_links[biller.call] && gw_call_waits(analysis, biller.call))
-            gw_walk(analysis, biller.call, add_piece, &biller);
+        if (tree->call_links[biller.call])
+            add_call(analysis, &biller);
     GW_EACH_ID(id, tree->regions) {
         struct gw_region_row *row = &regions->rows[id];
         GW_SORT(row->causes, by_time);

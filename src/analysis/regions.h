@@ -20,8 +20,10 @@ struct gw_region_row {
     int64_t host_ns, first_host_ns;
     uint64_t command_count, estimated_count, untimed_count; /* of the work that it enqueued */
     int64_t device_ns;
-    int64_t late_ns; /* the part of `device_ns` that ran after its pass had ended */
+    int64_t late_ns;   /* the part of `device_ns` that ran after its pass had ended */
+    int64_t launch_ns; /* the host's time in enqueues and flushes that did not wait */
     int64_t waited_own_ns, waited_others_ns;
+    bool waits;                               /* some call in it did, if only for work that was over */
     bool waits_inferred;                      /* a notable part of `waited_others_ns` is */
     GW_VECTOR(struct gw_region_cause) causes; /* most time first; they add up to `waited_others_ns` */
     enum gw_timer_verdict verdict;

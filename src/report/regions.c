@@ -120,7 +120,7 @@ static void print_sentence(struct gw_page *page, const struct gw_model *model, c
 
 static int64_t error_ns(const struct gw_region_row *row)
 {
-    return row->verdict == GW_TIMER_SEES_LAUNCHES ? row->late_ns : row->waited_others_ns;
+    return row->verdict == GW_TIMER_SEES_LAUNCHES ? llabs(row->device_ns - row->host_ns) : row->waited_others_ns;
 }
 
 /* For each way in which a timer can mislead, the region where it misleads most. */
@@ -191,6 +191,7 @@ static json_t *region_json(const struct gw_model *model, const struct gw_regions
                    {"untimed_commands", row->untimed_count},
                    {"device_ns", row->device_ns},
                    {"late_ns", row->late_ns},
+                   {"launch_ns", row->launch_ns},
                    {"waited_own_ns", row->waited_own_ns},
                    {"waited_others_ns", row->waited_others_ns}};
     for (size_t i = 0; i < GW_LENGTH(numbers); i++)

@@ -129,6 +129,28 @@ static void a_pipeline_that_waits_for_its_last_pass_is_timed_fairly(void **state
     script_close(s);
 }
 
+static void slow_launches_mislead_too_unless_the_region_waits_or_does_other_things(void **state)
+{
+    (void)state;
+    struct script *s = open_with_queue();
+    const char *const names[] = {"launches", "waits", "computes"};
+    for (int64_t i = 0, us = 100; i < 3; i++, us += 10000) {
+        EDGE(s, us, .name = names[i]);
+        script_launch(
+            s, AT(.at_us = us + 1, .until_us = us + 900, .queue = QUEUE, .start_us = us + 800, .end_us = us + 850),
+            "work");
+        if (i == 1)
+            finish(s, us + 910, us + 920);
+        EDGE(s, us + (i == 2 ? 9000 : 1000));
+    }
+    finish(s, 40000, 40010);
+    script_load(s);
+    assert_int_equal(row_at(s, "launches")->verdict, GW_TIMER_SEES_LAUNCHES);
+    assert_int_equal(row_at(s, "waits")->verdict, GW_TIMER_FAIR);
+    assert_int_equal(row_at(s, "computes")->verdict, GW_TIMER_FAIR);
+    script_close(s);
+}
+
 static void a_region_holds_only_its_own_threads_calls(void **state)
 {
     (void)state;
@@ -241,6 +263,7 @@ int main(void)
         cmocka_unit_test(work_is_billed_to_the_region_that_enqueued_it),
         cmocka_unit_test(a_parent_owns_the_work_of_its_children),
         cmocka_unit_test(a_pipeline_that_waits_for_its_last_pass_is_timed_fairly),
+        cmocka_unit_test(slow_launches_mislead_too_unless_the_region_waits_or_does_other_things),
         cmocka_unit_test(a_region_holds_only_its_own_threads_calls),
         cmocka_unit_test(domains_need_not_nest_with_each_other),
         cmocka_unit_test(started_ranges_overlap_and_stop_on_any_thread),
