@@ -21,9 +21,9 @@ static gw_id region_at(const struct gw_region_tree *tree, const struct gw_region
 /* The call's latest link into the region, or NULL. Started ranges of one name may overlap, and must count once. */
 static const struct gw_region_link *find_open(const struct gw_region_tree *tree, gw_id call, gw_id region)
 {
-    GW_EACH_OPEN(link, tree, call)
-    if (region_at(tree, link) == region)
-        return link;
+    for (const struct gw_region_link *link = gw_innermost(tree, call); link; link = gw_outer(tree, link))
+        if (region_at(tree, link) == region)
+            return link;
     return NULL;
 }
 
@@ -47,8 +47,7 @@ static void add_passes(struct gw_regions *regions)
 static void add_command(struct gw_regions *regions, const struct gw_command *command)
 {
     const struct gw_region_tree *tree = &regions->tree;
-    GW_EACH_OPEN(link, tree, command->call)
-    {
+    for (const struct gw_region_link *link = gw_innermost(tree, command->call); link; link = gw_outer(tree, link)) {
         if (!counts(tree, command->call, link))
             continue;
         struct gw_region_row *row = &regions->rows[region_at(tree, link)];
@@ -70,8 +69,7 @@ static void add_piece(void *context, const struct gw_piece *piece)
     gw_id enqueue = biller->model->commands.items[piece->command].call;
     gw_id source = region_at(tree, &tree->links.items[tree->call_links[enqueue]]);
     int64_t ns = piece->end_ns - piece->begin_ns;
-    GW_EACH_OPEN(link, tree, biller->call)
-    {
+    for (const struct gw_region_link *link = gw_innermost(tree, biller->call); link; link = gw_outer(tree, link)) {
         gw_id region = region_at(tree, link);
         struct gw_region_row *row = &biller->regions->rows[region];
         if (!counts(tree, biller->call, link))
@@ -97,8 +95,7 @@ static void add_call(struct gw_analysis *analysis, struct biller *biller)
     bool waits = gw_call_waits(analysis, biller->call);
     if (waits)
         gw_walk(analysis, biller->call, add_piece, biller);
-    GW_EACH_OPEN(link, tree, biller->call)
-    {
+    for (const struct gw_region_link *link = gw_innermost(tree, biller->call); link; link = gw_outer(tree, link)) {
         struct gw_region_row *row = &biller->regions->rows[region_at(tree, link)];
         row->waits |= waits;
         if (!waits && (kind == GW_FUNCTION_ENQUEUE || kind == GW_FUNCTION_FLUSH) && counts(tree, biller->call, link))
@@ -225,8 +222,8 @@ char *gw_regions_limit(struct gw_analysis *analysis, const char *name)
     }
     GW_EACH_ID(call, model->calls) {
         bool inside = false;
-        GW_EACH_OPEN(link, tree, call)
-        inside |= !regions->rows[region_at(tree, link)].left_out;
+        for (const struct gw_region_link *link = gw_innermost(tree, call); link; link = gw_outer(tree, link))
+            inside |= !regions->rows[region_at(tree, link)].left_out;
         model->calls.items[call].flags |= inside ? 0 : GW_CALL_LEFT_OUT;
     }
     return NULL;

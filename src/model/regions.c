@@ -113,8 +113,7 @@ static void extend_open_passes(struct gw_region_tree *tree, const struct gw_mode
     GW_EACH_ID(call, model->calls) {
         if (!(model->calls.items[call].flags & GW_CALL_UNFINISHED))
             continue;
-        GW_EACH_OPEN(link, tree, call)
-        {
+        for (const struct gw_region_link *link = gw_innermost(tree, call); link; link = gw_outer(tree, link)) {
             struct gw_region_pass *pass = &tree->passes.items[link->pass];
             pass->end_ns = pass->ended ? pass->end_ns : gw_max(pass->end_ns, model->calls.items[call].end_ns);
         }

@@ -38,10 +38,17 @@ struct gw_region_tree {
     uint64_t stray_end_count, too_deep_count;
 };
 
-/* Declares `link` as each link of the call's list in turn. The tree must have regions. */
-#define GW_EACH_OPEN(link, tree, call)                                                                                 \
-    for (const struct gw_region_link *link = &(tree)->links.items[(tree)->call_links[call]]; (link)->pass;             \
-         (link) = &(tree)->links.items[(link)->outer])
+/* The first link of a call's list, or NULL. The tree must have regions. */
+static inline const struct gw_region_link *gw_innermost(const struct gw_region_tree *tree, gw_id call)
+{
+    return tree->call_links[call] ? &tree->links.items[tree->call_links[call]] : NULL;
+}
+
+static inline const struct gw_region_link *gw_outer(const struct gw_region_tree *tree,
+                                                    const struct gw_region_link *link)
+{
+    return link->outer ? &tree->links.items[link->outer] : NULL;
+}
 
 /* Adds only names to the model. */
 void gw_region_tree_build(struct gw_region_tree *tree, struct gw_model *model);
