@@ -2,19 +2,23 @@
 #ifndef GW_ANALYSIS_LANES_H
 #define GW_ANALYSIS_LANES_H
 
+#include "analysis/replay/path.h"
 #include "analysis/walk.h"
 
-/* A thread or a queue has as many lanes as it ever had calls or commands under way at once. */
+/* What a lane's items are: passes through regions, calls, or commands. */
+enum gw_lane_kind { GW_LANE_REGIONS, GW_LANE_THREAD, GW_LANE_QUEUE };
+
+/* A thread or a queue has as many lanes as it ever had items under way at once. */
 struct gw_lane {
-    bool is_queue;
+    enum gw_lane_kind kind;
     gw_id owner; /* the thread or the queue; user events are on queue 0 */
     gw_id process;
     uint32_t row;           /* among its owner's lanes */
-    GW_VECTOR(gw_id) items; /* calls or commands, in the order of time */
+    GW_VECTOR(gw_id) items; /* in the order of time */
 };
 
 struct gw_lanes {
-    struct gw_lane *items; /* by process; threads before queues */
+    struct gw_lane *items; /* by process, then kind, then owner */
     uint32_t count, capacity;
 };
 
@@ -31,6 +35,13 @@ struct gw_pieces {
 
 /* Only calls that waited have pieces. */
 const struct gw_pieces *gw_pieces(struct gw_analysis *analysis);
+
+struct gw_path_pieces {
+    struct gw_path_piece *items; /* in the order of time */
+    uint32_t count, capacity;
+};
+
+const struct gw_path_pieces *gw_path_pieces(struct gw_analysis *analysis);
 
 /* Whether the piece is time in which its command ran, and not a gap before it. */
 static inline bool gw_piece_is_command(const struct gw_piece *piece)

@@ -40,6 +40,12 @@ const char *gw_ending_name(enum gw_ending ending)
     return endings[ending];
 }
 
+const char *gw_timing_name(enum gw_timing timing)
+{
+    static const char *const timings[] = {"unknown", "measured", "estimated", "inferred"};
+    return timings[timing];
+}
+
 json_t *gw_json_run(const struct gw_run *run, const struct gw_summary *summary)
 {
     json_t *gaps = json_array();

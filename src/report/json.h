@@ -28,5 +28,6 @@ json_t *gw_json_add_list(json_t *report, const char *key);
 void gw_json_write(json_t *document, FILE *out);
 
 const char *gw_ending_name(enum gw_ending ending);
+const char *gw_timing_name(enum gw_timing timing);
 
 #endif

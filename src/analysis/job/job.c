@@ -30,6 +30,10 @@ static void keep_latest_job(struct gw_job *job)
             job->ranks.items[kept++] = *rank;
     }
     job->ranks.count = kept;
+    job->started_unix_ns = latest.started_unix_ns;
+    GW_EACH(rank, job->ranks)
+        if (rank->started_unix_ns)
+            job->started_unix_ns = gw_min(job->started_unix_ns, rank->started_unix_ns);
     job->size = gw_max(latest.size, job->ranks.items[kept - 1].number + 1);
     if (stale.count)
         add_gap(job, gw_format("Left out, as an earlier job's: %s.", gw_rank_set_words(&stale).text));
@@ -121,6 +125,11 @@ struct gw_job *gw_job_open(const char *folder, struct gw_reading reading, char *
     *error = gw_format("%s", job->errors[0]);
     gw_job_close(job);
     return NULL;
+}
+
+int64_t gw_job_delay_ns(const struct gw_job *job, uint32_t position)
+{
+    return gw_max(0, job->ranks.items[position].started_unix_ns - job->started_unix_ns);
 }
 
 void gw_job_close(struct gw_job *job)

@@ -18,6 +18,7 @@ struct gw_job {
     uint32_t size;                /* how many ranks the launcher started */
     struct gw_rank_folders ranks; /* those that are there; "position" below is an index into these */
     GW_VECTOR(const char *) gaps; /* sentences about ranks that are missing or were left out */
+    int64_t started_unix_ns;
     struct gw_reading reading;
 
     struct gw_names names;
@@ -33,6 +34,9 @@ void gw_job_close(struct gw_job *job);
 
 /* Puts this rank in memory in place of the last. NULL, with a gap that says why, if it cannot be read. */
 struct gw_analysis *gw_job_rank(struct gw_job *job, uint32_t position);
+
+/* How long after the job's first rank this one started, as far as the nodes' clocks agree. */
+int64_t gw_job_delay_ns(const struct gw_job *job, uint32_t position);
 
 /* Ranks by their numbers, in ascending order. */
 struct gw_rank_set {

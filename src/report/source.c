@@ -1,0 +1,58 @@
+#include "report/source.h"
+#include "trace/clock.h"
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { MAX_FILE_BYTES = 1 << 25, MAX_LINE_BYTES = 300, TAB_WIDTH = 4 };
+
+static char *plain_line(const char *line)
+{
+    char plain[MAX_LINE_BYTES + TAB_WIDTH + 1] = "";
+    size_t length = 0;
+    for (; *line && *line != '\n' && *line != '\r' && length < MAX_LINE_BYTES; line++) {
+        do
+            plain[length++] = *line == '\t' ? ' ' : *line;
+        while (*line == '\t' && length % TAB_WIDTH);
+    }
+    return gw_format("%s", plain);
+}
+
+static void read_lines(struct gw_source_file *source)
+{
+    struct stat about;
+    bool is_file = stat(source->path, &about) == 0 && S_ISREG(about.st_mode) && about.st_size <= MAX_FILE_BYTES;
+    FILE *file = is_file && about.st_size ? fopen(source->path, "re") : NULL;
+    if (!file)
+        return;
+    char *line = NULL;
+    for (size_t room = 0; getline(&line, &room, file) >= 0;)
+        GW_PUSH(source->lines, plain_line(line));
+    source->modified_ns = about.st_mtim.tv_sec * GW_SECOND + about.st_mtim.tv_nsec;
+    free(line);
+    fclose(file);
+}
+
+const char *gw_source_line(struct gw_source_file *source, const struct gw_frame *frame, int64_t line)
+{
+    if (frame->file && frame->file != source->path) {
+        gw_source_close(source);
+        source->path = frame->file;
+        read_lines(source);
+    }
+    return frame->file && line >= 1 && line <= source->lines.count ? source->lines.items[line - 1] : NULL;
+}
+
+bool gw_source_is_newer(const struct gw_source_file *source, const struct gw_model *model, const struct gw_frame *frame)
+{
+    uint64_t built_ns = model->modules.items[frame->module].modified_ns;
+    return built_ns && (uint64_t)source->modified_ns > built_ns;
+}
+
+void gw_source_close(struct gw_source_file *source)
+{
+    GW_EACH(line, source->lines)
+        free(*line);
+    free(source->lines.items);
+    *source = (struct gw_source_file){0};
+}

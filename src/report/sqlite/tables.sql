@@ -1,0 +1,110 @@
+-- Comments inside a table stay in the database, where `.schema` shows them.
+PRAGMA journal_mode = OFF;
+PRAGMA synchronous = OFF;
+PRAGMA user_version = 1;
+BEGIN;
+
+CREATE TABLE runs ( -- one row for each rank; an ordinary run is rank 0
+    rank INTEGER PRIMARY KEY,
+    host TEXT, -- NULL for an ordinary run
+    command TEXT,
+    begin_ns INTEGER NOT NULL, -- all times count from the start of the run, or of the job's first rank
+    end_ns INTEGER NOT NULL,
+    ending TEXT NOT NULL, -- exit, signal, timeout or unknown
+    ending_code INTEGER NOT NULL,
+    complete INTEGER NOT NULL -- 0 if something is known to be missing
+);
+
+CREATE TABLE sites ( -- the innermost frame in the program's own code; ranks share them
+    id INTEGER PRIMARY KEY,
+    place TEXT NOT NULL, -- as reports write it, such as solver.c:88
+    file TEXT,
+    line INTEGER,
+    function TEXT,
+    module TEXT
+);
+
+CREATE TABLE threads (
+    id INTEGER PRIMARY KEY,
+    rank INTEGER NOT NULL REFERENCES runs,
+    pid INTEGER NOT NULL,
+    tid INTEGER NOT NULL,
+    name TEXT
+);
+
+CREATE TABLE queues ( -- OpenCL queues and CUDA streams
+    id INTEGER PRIMARY KEY,
+    rank INTEGER NOT NULL REFERENCES runs,
+    device TEXT NOT NULL,
+    out_of_order INTEGER NOT NULL
+);
+
+CREATE TABLE calls (
+    id INTEGER PRIMARY KEY,
+    rank INTEGER NOT NULL REFERENCES runs,
+    name TEXT NOT NULL,
+    site INTEGER REFERENCES sites,
+    thread INTEGER REFERENCES threads,
+    begin_ns INTEGER NOT NULL,
+    duration_ns INTEGER NOT NULL,
+    status INTEGER -- 0 for success; NULL if it never returned
+);
+
+CREATE TABLE commands (
+    id INTEGER PRIMARY KEY,
+    rank INTEGER NOT NULL REFERENCES runs,
+    name TEXT NOT NULL,
+    kind TEXT NOT NULL, -- kernel, upload, download, marker and so on; a join stands for all that one call waits for
+    site INTEGER REFERENCES sites,
+    call INTEGER REFERENCES calls, -- that enqueued it
+    queue INTEGER REFERENCES queues,
+    begin_ns INTEGER NOT NULL,
+    duration_ns INTEGER, -- NULL if it is not known, or the command does no work
+    timing TEXT NOT NULL, -- measured, estimated, inferred or unknown
+    size INTEGER NOT NULL -- bytes moved, or work-items
+);
+
+CREATE TABLE edges ( -- `later` starts only after `earlier` has ended
+    earlier INTEGER NOT NULL REFERENCES commands,
+    later INTEGER NOT NULL REFERENCES commands,
+    kind TEXT NOT NULL -- queue, event, barrier or implicit
+);
+
+CREATE TABLE waits ( -- the pieces of each call that waited; they add up to its duration
+    call INTEGER NOT NULL REFERENCES calls,
+    begin_ns INTEGER NOT NULL,
+    duration_ns INTEGER NOT NULL,
+    reason TEXT NOT NULL, -- waited, own, or a key of `other` in the JSON report
+    command INTEGER REFERENCES commands, -- that ran meanwhile
+    inferred INTEGER NOT NULL
+);
+
+CREATE TABLE regions ( -- one row for each pass through a region
+    rank INTEGER NOT NULL REFERENCES runs,
+    name TEXT NOT NULL,
+    depth INTEGER NOT NULL,
+    thread INTEGER REFERENCES threads,
+    begin_ns INTEGER NOT NULL,
+    duration_ns INTEGER NOT NULL
+);
+
+CREATE TABLE findings ( -- one row for each rank that has it
+    id INTEGER PRIMARY KEY,
+    rank INTEGER NOT NULL REFERENCES runs,
+    name TEXT NOT NULL, -- the finding's id in other reports, such as hidden-sync
+    severity TEXT NOT NULL,
+    site INTEGER REFERENCES sites,
+    call INTEGER REFERENCES calls, -- the first time it happened
+    count INTEGER NOT NULL,
+    gain_ns INTEGER,
+    message TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    fix TEXT NOT NULL,
+    suppressed INTEGER NOT NULL
+);
+
+CREATE TABLE related ( -- the other places that a finding names
+    finding INTEGER NOT NULL REFERENCES findings,
+    role TEXT NOT NULL,
+    site INTEGER REFERENCES sites
+);
