@@ -1,4 +1,5 @@
 #include "analysis/breakdown.h"
+#include "analysis/summary.h"
 #include "trace/clock.h"
 
 #define LEAST_WAIT_NS (100 * GW_US)
@@ -20,9 +21,31 @@ static void describe(struct gw_finding *finding, const struct gw_model *model, c
         gw_string_add(&finding->fix, " To time this call alone, wait for the device just before starting the timer; "
                                      "that wait is for measuring only.");
     /* That a wait waits is less of a surprise than that a read does. */
-    finding->weight_ns = row->reason_ns[GW_REASON_WAITED] / (only_waits ? 4 : 1);
+    finding->weight_ns = row->reason_ns[GW_REASON_WAITED] / (only_waits ? 8 : 1);
     finding->count = row->count;
     gw_breakdown(finding, model, row);
+}
+
+/* A download that waited looks slower than the upload did, so the true figures go side by side. */
+static void compare_directions(struct gw_finding *finding, struct gw_analysis *analysis, const struct gw_call_row *row)
+{
+    enum { LEAST_MEAN_BYTES = 32 << 10 }; /* a smaller transfer's time is latency */
+    const struct gw_model *model = analysis->model;
+    const struct gw_works *moves = &gw_summary(analysis)->moves;
+    if (model->commands.items[model->calls.items[row->first_call].command].kind != GW_COMMAND_DOWNLOAD ||
+        row->own_bytes / row->count < LEAST_MEAN_BYTES)
+        return;
+    const struct gw_work *up = NULL, *down = NULL;
+    GW_EACH(work, *moves) {
+        if (!work->device_ns || work->inferred_ns || work->size_bytes / work->count < LEAST_MEAN_BYTES)
+            continue;
+        up = work->kind == GW_COMMAND_UPLOAD ? work : up;
+        down = work->kind == GW_COMMAND_DOWNLOAD ? work : down;
+    }
+    if (up && down)
+        gw_string_add(&finding->message, " Without the waiting, downloads ran at %s and uploads at %s.",
+                      gw_bandwidth(down->timed_bytes, down->device_ns).text,
+                      gw_bandwidth(up->timed_bytes, up->device_ns).text);
 }
 
 static void find(struct gw_analysis *analysis, struct gw_findings *findings)
@@ -39,8 +62,10 @@ static void find(struct gw_analysis *analysis, struct gw_findings *findings)
             waited_ns < LEAST_WAIT_NS || waited_ns < all_waited_ns / 100 || row->hidden_ns > waited_ns / 2)
             continue;
         struct gw_finding *finding = gw_finding_add(findings, analysis->model, &wait_misattributed, row->first_call);
-        if (finding)
-            describe(finding, analysis->model, row);
+        if (!finding)
+            continue;
+        describe(finding, analysis->model, row);
+        compare_directions(finding, analysis, row);
     }
 }
 
