@@ -48,6 +48,21 @@ static void compare_directions(struct gw_finding *finding, struct gw_analysis *a
                       gw_bandwidth(up->timed_bytes, up->device_ns).text);
 }
 
+/* Whoever suspects a map also wonders whether a read would do better. */
+static void compare_with_read(struct gw_finding *finding, const struct gw_model *model, const struct gw_call_row *row)
+{
+    gw_id id = model->calls.items[row->first_call].command;
+    const struct gw_command *own = &model->commands.items[id];
+    if (own->kind != GW_COMMAND_MAP || !own->access_count ||
+        model->accesses.items[own->first_access].mode != GW_ACCESS_READ)
+        return;
+    gw_string_add(
+        &finding->message, " A read would wait as long. %s",
+        model->devices.items[gw_command_device(model, id)].zero_copy
+            ? "This device shares the host's memory, so map + memcpy should cost what a read does."
+            : "This device has its own memory, so a map is a copy already, and a memcpy after it a second one.");
+}
+
 static void find(struct gw_analysis *analysis, struct gw_findings *findings)
 {
     const struct gw_call_rows *rows = gw_call_rows(analysis);
@@ -66,6 +81,7 @@ static void find(struct gw_analysis *analysis, struct gw_findings *findings)
             continue;
         describe(finding, analysis->model, row);
         compare_directions(finding, analysis, row);
+        compare_with_read(finding, analysis->model, row);
     }
 }
 
