@@ -2,13 +2,14 @@
 
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
 import time
 
 import pytest
-from harness import GPUWHY, report_of, run
+from harness import BUILD, GPUWHY, report_of, run
 
 
 @pytest.fixture
@@ -24,6 +25,7 @@ def lines(text):
     ("scenario", "launches"),
     [
         ("threads", 4002),
+        ("shared_queue", 2001),
         ("forks", 2041),
         ("exec", 20),
         ("exit_handler", 30),
@@ -116,6 +118,23 @@ def test_a_program_built_with_address_sanitizer(build, hostile, trace):
     ran = trace(build("hostile.c", "-fsanitize=address"), "threads", env={"ASAN_OPTIONS": "detect_leaks=0"})
     assert (ran.code, ran.stdout) == (0, run(hostile, "threads").stdout)
     assert ran.kernel("alpha")["count"] == 4002
+
+
+@pytest.mark.parametrize("scenario", ["threads", "shared_queue"])
+def test_capture_has_no_data_race(build, hostile, tmp_path, scenario):
+    if not (BUILD / "tests" / "tsan" / "lib").exists():
+        pytest.skip("this build has no capture library under ThreadSanitizer")
+    shutil.copytree(BUILD / "tests" / "tsan" / "lib", tmp_path / "lib")
+    shutil.copytree(BUILD / "bin", tmp_path / "bin")
+    # The driver is not instrumented. The sanitizer needs addresses where it expects them.
+    env = {"TSAN_OPTIONS": "ignore_noninstrumented_modules=1 detect_deadlocks=0 exitcode=0"}
+    fixed = ["setarch", "-R"] if run("setarch", "-R", "true").returncode == 0 else []
+    program = build("hostile.c", "-fsanitize=thread")
+    ran = run(*fixed, tmp_path / "bin" / "gpuwhy", "-o", tmp_path / "trace", program, scenario, env=env, timeout=300)
+    assert (ran.returncode, ran.stdout) == (0, run(hostile, scenario).stdout)
+    assert report_of(tmp_path / "trace")["kernels"][0]["count"] > 2000
+    ours = re.compile(r"(?m)^ +(?:Previous )?(?:atomic )?(?:read|write) of size.*\n(?:.*libtsan.*\n)?.*libgpuwhy", re.I)
+    assert [race for race in ran.stderr.split("WARNING: ThreadSanitizer")[1:] if ours.search(race)] == []
 
 
 def test_a_trace_is_its_owners_alone(hostile, trace):

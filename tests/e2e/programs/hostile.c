@@ -65,6 +65,30 @@ static void threads(struct rig *rig)
     run_threads(launch_in_thread, rig);
 }
 
+static void *launch_on_shared_queue(void *shared)
+{
+    const struct rig *rig = shared;
+    cl_kernel kernel = rig_kernel(rig, "alpha", 3);
+    for (int i = 1; i < 500; i++) {
+        cl_event event = NULL;
+        CHECK(RUN(rig->queue, kernel, i % 7 ? NULL : &event));
+        if (event) {
+            CHECK(i % 2 ? clWaitForEvents(1, &event) : clFinish(rig->queue));
+            CHECK(clReleaseEvent(event));
+        }
+    }
+    CHECK(clFinish(rig->queue));
+    return NULL;
+}
+
+static void shared_queue(struct rig *rig)
+{
+    cl_uint result;
+    run_threads(launch_on_shared_queue, rig);
+    CHECK(clEnqueueReadBuffer(rig->queue, rig->buffer, CL_TRUE, 0, sizeof result, &result, 0, NULL, NULL));
+    printf("result %u\n", result);
+}
+
 static void *fork_in_thread(void *rig)
 {
     for (int round = 0; round < ROUNDS; round++) {
@@ -165,6 +189,7 @@ int main(int count, char **arguments)
                                             {"endless", endless},
                                             {"threads", threads},
                                             {"forks", forks},
+                                            {"shared_queue", shared_queue},
                                             {"short", brief},
                                             {"exec", exec_self},
                                             {"exit_handler", exit_handler},
