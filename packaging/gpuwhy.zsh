@@ -1,0 +1,25 @@
+#compdef gpuwhy
+# Completion for zsh. The options come from gpuwhy's own help.
+local subcommand=run line
+local -a specs parts
+if (( CURRENT > 2 )) && [[ $words[2] == (run|report|diff|devices|explain) ]]; then
+    subcommand=$words[2]
+    words=("$words[1]" "${(@)words[3,-1]}")
+    (( CURRENT-- ))
+elif (( CURRENT == 2 )); then
+    compadd run report diff devices explain
+fi
+for line in ${(M)${(f)"$($words[1] $subcommand --help 2>/dev/null)"}:#  -*}; do
+    parts=(${=line})
+    case $parts[1]:$parts[2] in
+    --format:*) specs+=('--format:format:(text json html perfetto sqlite sarif)') ;;
+    --fail-on:*) specs+=('--fail-on:severity:(error warning advice note)') ;;
+    *:[A-Z]*) specs+=("${parts[1]}:${(L)parts[2]}:_files") ;;
+    *) specs+=($parts[1]) ;;
+    esac
+done
+case $subcommand in
+run) _arguments -S $specs '(-):program:_command_names -e' '*::arguments:_normal' ;;
+explain) _arguments $specs ":finding:($($words[1] explain 2>&1 | awk '/^  [a-z]/ {print $1}'))" ;;
+*) _arguments $specs '*:trace:_files -/' ;;
+esac
