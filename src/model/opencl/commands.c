@@ -20,15 +20,22 @@ static gw_id command_of_event(struct gw_cl_state *state, uint64_t handle)
     return state->model->objects.items[event].link;
 }
 
+/* An extension's own enqueue makes events that gpuwhy does not see, perhaps at the address of a released one. */
+static bool is_unseen(struct gw_cl_state *state, uint64_t handle)
+{
+    const struct gw_object *event = &state->model->objects.items[gw_build_find(state->builder, GW_FIELD_EVENT, handle)];
+    return !event->link || event->released_by;
+}
+
 static void order_command(struct gw_cl_state *state, gw_id id, const struct gw_arguments *arguments)
 {
     struct gw_command *command = &state->model->commands.items[id];
     struct gw_field events = gw_argument_list(arguments, "wait_list");
     bool waits_for_all = events.number == 0 && !gw_command_is_work(command);
     while (events.number) {
-        gw_id from = command_of_event(state, gw_field_take(&events));
-        command->flags |= from ? 0 : GW_COMMAND_UNSEEN_EDGE;
-        gw_build_edge(state->builder, from, GW_EDGE_EVENT);
+        uint64_t event = gw_field_take(&events);
+        command->flags |= is_unseen(state, event) ? GW_COMMAND_UNSEEN_EDGE : 0;
+        gw_build_edge(state->builder, command_of_event(state, event), GW_EDGE_EVENT);
     }
     if (!state->model->queues.items[command->queue].out_of_order)
         return;
@@ -118,9 +125,20 @@ void gw_cl_finish(struct gw_cl_state *state, gw_id call, const struct gw_argumen
 
 void gw_cl_wait(struct gw_cl_state *state, gw_id call, const struct gw_arguments *arguments)
 {
+    bool any_unseen = false;
     gw_build_await(state->builder, call, 0);
-    for (struct gw_field events = gw_argument_list(arguments, "wait_list"); events.number;)
-        gw_build_await(state->builder, call, command_of_event(state, gw_field_take(&events)));
+    for (struct gw_field events = gw_argument_list(arguments, "wait_list"); events.number;) {
+        uint64_t event = gw_field_take(&events);
+        any_unseen |= is_unseen(state, event);
+        gw_build_await(state->builder, call, command_of_event(state, event));
+    }
+    if (!any_unseen || state->model->calls.items[call].status)
+        return;
+    gw_id seen = state->model->calls.items[call].awaited;
+    gw_id join = gw_build_command(state->builder, call, 0, GW_COMMAND_JOIN, NULL);
+    gw_build_edge(state->builder, seen, GW_EDGE_EVENT);
+    state->model->commands.items[join].flags |= GW_COMMAND_UNSEEN_EDGE;
+    state->model->calls.items[call].awaited = join;
 }
 
 void gw_cl_poll(struct gw_cl_state *state, gw_id id, const struct gw_arguments *arguments)
