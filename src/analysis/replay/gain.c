@@ -5,30 +5,48 @@
 /* Calls and commands that one question may replay in all. */
 enum { QUESTION_BUDGET = 3000000 };
 
+struct baseline {
+    enum gw_turn_order order;
+    int64_t wall_ns;
+};
+
+static bool is_within(const struct gw_run *run, int64_t replayed_ns, int64_t parts)
+{
+    int64_t wall_ns = run->end_ns - run->begin_ns;
+    return replayed_ns >= 0 && llabs(replayed_ns - wall_ns) <= wall_ns / parts;
+}
+
+/* First come, first served predicts best, where the device behaved so. */
 static void *make(struct gw_analysis *analysis)
 {
-    int64_t *wall_ns = gw_alloc(1, sizeof *wall_ns);
-    *wall_ns = gw_replay(analysis, NULL, 0);
-    return wall_ns;
+    struct baseline *baseline = gw_alloc(1, sizeof *baseline);
+    *baseline = (struct baseline){GW_TURNS_FIRST_COME, gw_replay(analysis, GW_TURNS_FIRST_COME, NULL, 0)};
+    if (!is_within(&analysis->model->run, baseline->wall_ns, 200))
+        *baseline = (struct baseline){GW_TURNS_AS_RECORDED, gw_replay(analysis, GW_TURNS_AS_RECORDED, NULL, 0)};
+    return baseline;
+}
+
+static const struct baseline *baseline_of(struct gw_analysis *analysis)
+{
+    static const struct gw_part part = {make, free};
+    return gw_analysis_get(analysis, &part);
 }
 
 int64_t gw_replay_baseline_ns(struct gw_analysis *analysis)
 {
-    static const struct gw_part part = {make, free};
-    return *(const int64_t *)gw_analysis_get(analysis, &part);
+    return baseline_of(analysis)->wall_ns;
 }
 
 bool gw_replay_is_faithful(struct gw_analysis *analysis)
 {
-    int64_t wall_ns = analysis->model->run.end_ns - analysis->model->run.begin_ns;
-    int64_t replayed_ns = gw_replay_baseline_ns(analysis);
-    return replayed_ns >= 0 && llabs(replayed_ns - wall_ns) <= wall_ns / 50;
+    return is_within(&analysis->model->run, gw_replay_baseline_ns(analysis), 50);
 }
 
 int64_t gw_replay_gain_ns(struct gw_analysis *analysis, const struct gw_change *changes, uint32_t count)
 {
-    int64_t wall_ns = gw_replay_is_faithful(analysis) ? gw_replay(analysis, changes, count) : -1;
-    return wall_ns < 0 ? 0 : gw_max(0, gw_replay_baseline_ns(analysis) - wall_ns);
+    const struct baseline *baseline = baseline_of(analysis);
+    int64_t wall_ns = gw_replay_is_faithful(analysis) ? gw_replay(analysis, baseline->order, changes, count) : -1;
+    return wall_ns < 0 ? 0 : gw_max(0, baseline->wall_ns - wall_ns);
 }
 
 uint32_t gw_replay_allowance(const struct gw_analysis *analysis, uint32_t most)

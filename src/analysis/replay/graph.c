@@ -24,6 +24,14 @@ gw_id gw_latest_edge(const struct gw_model *model, gw_id command)
     return latest;
 }
 
+gw_id gw_call_awaited_work(const struct gw_model *model, gw_id call)
+{
+    gw_id id = gw_call_awaited(&model->calls.items[call]);
+    while (id && model->commands.items[id].kind == GW_COMMAND_JOIN)
+        id = gw_latest_edge(model, id);
+    return id;
+}
+
 gw_id gw_latest_hold(const struct gw_graph *graph, gw_id call)
 {
     gw_id latest = gw_call_awaited(&graph->model->calls.items[call]);

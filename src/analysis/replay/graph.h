@@ -74,6 +74,9 @@ static inline gw_id gw_call_awaited(const struct gw_call *call)
                                                                                                       : 0;
 }
 
+/* The same, but for a wait for several, the one of them that ended last. */
+gw_id gw_call_awaited_work(const struct gw_model *model, gw_id call);
+
 /* The steps of making it. */
 void gw_graph_add_threads(struct gw_graph *graph, struct gw_analysis *analysis);
 void gw_graph_add_devices(struct gw_graph *graph);

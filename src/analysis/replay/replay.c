@@ -16,7 +16,7 @@
 #define EDITED(kind) (1U << (kind))
 
 struct command {
-    int64_t time_ns;      /* when it was enqueued, and once it is over, its end */
+    int64_t time_ns;      /* when it was enqueued, then when it was ready, and last its end */
     uint32_t waiter;      /* the first of those that wait for it: a command, or IS_THREAD and a thread */
     uint32_t next_waiter; /* in the list that this one is in */
 };
@@ -31,6 +31,7 @@ struct thread {
 struct replay {
     const struct gw_graph *graph;
     const struct gw_model *model;
+    enum gw_turn_order order;
     uint8_t *call_edits, *command_edits; /* EDITED bits */
     int64_t *saved_ns;                   /* by command */
     struct gw_change amounts;            /* the edits of calls that have an amount, sorted by call */
@@ -111,12 +112,12 @@ static bool is_dropped(const struct replay *replay, const struct gw_command *com
 }
 
 /* When the command could start if its engine were free. `edges_ns` is when the last of its edges is over. */
-static int64_t ready_ns(const struct replay *replay, gw_id id, int64_t edges_ns, int64_t recorded_edges_ns)
+static int64_t ready_ns(const struct replay *replay, gw_id id, int64_t enqueued_ns, int64_t edges_ns,
+                        int64_t recorded_edges_ns)
 {
     const struct gw_model *model = replay->model;
     const struct gw_command *command = &model->commands.items[id];
     const struct gw_pace *pace = &replay->graph->paces[gw_command_device(model, id)];
-    int64_t enqueued_ns = replay->commands[id].time_ns;
     if (is_dropped(replay, command))
         return gw_max(enqueued_ns, edges_ns);
     enum gw_bound bound =
@@ -162,14 +163,19 @@ static void advance_command(struct replay *replay, gw_id id)
             edges_ns = gw_max(edges_ns, replay->commands[edges[i].from].time_ns);
         recorded_ns = gw_max(recorded_ns, model->commands.items[edges[i].from].end_ns);
     }
-    int64_t start_ns = ready_ns(replay, id, edges_ns, recorded_ns);
-    if (gw_engine_of(model, id) == GW_ENGINE_NONE || is_dropped(replay, command))
+    int64_t start_ns = ready_ns(replay, id, replay->commands[id].time_ns, edges_ns, recorded_ns);
+    if (gw_engine_of(model, id) == GW_ENGINE_NONE || is_dropped(replay, command)) {
         end_command(replay, id, start_ns + duration_ns(replay, id));
-    else
-        gw_heap_push(&replay->ready, start_ns, id);
+        return;
+    }
+    replay->commands[id].time_ns = start_ns;
+    if (replay->order == GW_TURNS_AS_RECORDED && replay->graph->bounds[id] == GW_BOUND_ENGINE)
+        start_ns += command->start_ns -
+                    ready_ns(replay, id, model->calls.items[command->call].begin_ns, recorded_ns, recorded_ns);
+    gw_heap_push(&replay->ready, start_ns, id);
 }
 
-static void run_on_engine(struct replay *replay, gw_id id, int64_t start_ns)
+static void run_on_engine(struct replay *replay, gw_id id)
 {
     const struct gw_model *model = replay->model;
     gw_id device = gw_command_device(model, id), rival = replay->graph->rivals[id];
@@ -181,7 +187,7 @@ static void run_on_engine(struct replay *replay, gw_id id, int64_t start_ns)
     int64_t gap_ns = rival ? model->commands.items[id].start_ns - model->commands.items[rival].end_ns : 0;
     if (replay->graph->bounds[id] != GW_BOUND_ENGINE)
         gap_ns = gw_min(gap_ns, pace->gap_ns);
-    int64_t end_ns = gw_max(start_ns, *slot ? *slot + gap_ns : 0) + duration_ns(replay, id);
+    int64_t end_ns = gw_max(replay->commands[id].time_ns, *slot ? *slot + gap_ns : 0) + duration_ns(replay, id);
     *slot = gw_max(*slot, end_ns);
     end_command(replay, id, end_ns);
 }
@@ -335,8 +341,7 @@ static int64_t simulate(struct replay *replay)
         } else if (next) {
             advance_command(replay, next);
         } else {
-            struct gw_heap_item item = gw_heap_pop(&replay->ready);
-            run_on_engine(replay, item.value, item.key);
+            run_on_engine(replay, gw_heap_pop(&replay->ready).value);
         }
     }
     int64_t last_ns = model->run.begin_ns, recorded_ns = model->run.begin_ns;
@@ -349,11 +354,13 @@ static int64_t simulate(struct replay *replay)
     return last_ns + (model->run.end_ns - recorded_ns) - model->run.begin_ns;
 }
 
-int64_t gw_replay(struct gw_analysis *analysis, const struct gw_change *changes, uint32_t count)
+int64_t gw_replay(struct gw_analysis *analysis, enum gw_turn_order order, const struct gw_change *changes,
+                  uint32_t count)
 {
     const struct gw_model *model = analysis->model;
     struct replay replay = {.graph = gw_graph(analysis),
                             .model = model,
+                            .order = order,
                             .call_edits = gw_alloc(model->calls.count, sizeof *replay.call_edits),
                             .command_edits = gw_alloc(model->commands.count, sizeof *replay.command_edits),
                             .saved_ns = gw_alloc(model->commands.count, sizeof *replay.saved_ns),

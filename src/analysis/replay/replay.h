@@ -18,9 +18,9 @@ enum gw_edit_kind {
 };
 
 struct gw_edit {
-    enum gw_edit_kind kind;
-    gw_id id, other;
     int64_t ns;
+    gw_id id;
+    unsigned other : 28, kind : 4; /* a change may have millions of these */
 };
 
 /* Starts zeroed, and ends with free(change.items). The order of the edits does not matter. */
@@ -31,13 +31,25 @@ struct gw_change {
 
 static inline void gw_edit(struct gw_change *change, enum gw_edit_kind kind, gw_id id, int64_t ns)
 {
-    GW_PUSH(*change, (struct gw_edit){kind, id, 0, ns});
+    GW_PUSH(*change, (struct gw_edit){.ns = ns, .id = id, .kind = kind});
 }
 
-/* The wall time with all of these changes made, or -1 if the graph cannot be run to its end. */
-int64_t gw_replay(struct gw_analysis *analysis, const struct gw_change *changes, uint32_t count);
+static inline void gw_edit_also_wait(struct gw_change *change, gw_id call, gw_id command, int64_t ns)
+{
+    GW_PUSH(*change, (struct gw_edit){ns, call, command, GW_EDIT_ALSO_WAIT});
+}
 
-/* The wall time of the replay with nothing changed. */
+/* Which of the commands that are ready gets a busy engine next. */
+enum gw_turn_order {
+    GW_TURNS_FIRST_COME,
+    GW_TURNS_AS_RECORDED, /* each lets others pass for as long as it did in the recording, as with priorities */
+};
+
+/* The wall time with all of these changes made, or -1 if the graph cannot be run to its end. */
+int64_t gw_replay(struct gw_analysis *analysis, enum gw_turn_order order, const struct gw_change *changes,
+                  uint32_t count);
+
+/* The wall time of the replay with nothing changed, in the order of turns that explains the run. */
 int64_t gw_replay_baseline_ns(struct gw_analysis *analysis);
 
 /* Whether that is near enough to the measured time for predictions to be believed. */

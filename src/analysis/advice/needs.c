@@ -1,0 +1,192 @@
+#include "analysis/advice/needs.h"
+#include "analysis/activity.h"
+#include "analysis/replay/graph.h"
+#include "model/dialect.h"
+
+/* How many queues' uses of one memory are compared with. Programs that make more have dropped the older ones. */
+enum { MOST_QUEUES = 64 };
+
+struct touch {
+    uint64_t begin_bytes, end_bytes; /* the hull of all such accesses */
+    gw_id command;                   /* the newest */
+};
+
+/* One queue's use of one memory, or of one device. */
+struct use {
+    gw_id queue;
+    uint32_t next;
+    struct touch reads, writes; /* of a device: any work, and work whose memory is unknown */
+};
+
+struct judge {
+    const struct gw_model *model;
+    const struct gw_activity *activity;
+    uint8_t *needs;
+    gw_id *seen_by;                      /* by command */
+    gw_id *latest_waits;                 /* by thread */
+    bool *shares;                        /* by process: it has memory that a kernel could share unseen */
+    uint32_t *memory_uses, *device_uses; /* the heads of lists in `uses` */
+    GW_VECTOR(struct use) uses;
+    GW_VECTOR(gw_id) unseen;
+};
+
+static bool touches_shared(const struct judge *judge, const struct gw_command *command)
+{
+    const struct gw_model *model = judge->model;
+    if (!command->access_count)
+        return judge->shares[gw_call_process(model, command->call)];
+    const struct gw_dialect *dialect = gw_call_dialect(model, command->call);
+    for (uint32_t i = 0; i < command->access_count; i++)
+        if (dialect->is_shared(&model->objects.items[model->accesses.items[command->first_access + i].memory], true))
+            return true;
+    return false;
+}
+
+static unsigned needs_of(const struct judge *judge, gw_id id)
+{
+    const struct gw_model *model = judge->model;
+    const struct gw_command *command = &model->commands.items[id];
+    const struct gw_queue_activity *queue = &judge->activity->queues[command->queue];
+    unsigned needs = queue->commands.count && queue->commands.items[queue->commands.count - 1] == id ? GW_NEED_LAST : 0;
+    switch (command->kind) {
+    case GW_COMMAND_DOWNLOAD:
+    case GW_COMMAND_MAP:
+        return needs | GW_NEED_RESULT;
+    case GW_COMMAND_UPLOAD:
+        return needs | (gw_call_dialect(model, command->call)->uploads_at_once && !(command->flags & GW_COMMAND_PINNED)
+                            ? 0
+                            : GW_NEED_SOURCE);
+    case GW_COMMAND_OTHER:
+    case GW_COMMAND_USER_EVENT:
+        return needs | GW_NEED_OBSERVED;
+    default:
+        if (command->flags & (GW_COMMAND_UNSEEN_EDGE | GW_COMMAND_FAILED))
+            needs |= GW_NEED_OBSERVED;
+        bool fills_host = command->host_address && command->kind != GW_COMMAND_UNMAP;
+        return needs |
+               (gw_command_is_work(command) && (fills_host || touches_shared(judge, command)) ? GW_NEED_RESULT : 0);
+    }
+}
+
+static void see_finished(struct judge *judge, gw_id call, gw_id awaited)
+{
+    const struct gw_model *model = judge->model;
+    for (GW_PUSH(judge->unseen, awaited); judge->unseen.count;) {
+        gw_id id = judge->unseen.items[--judge->unseen.count];
+        const struct gw_command *command = &model->commands.items[id];
+        if (judge->seen_by[id])
+            continue;
+        judge->seen_by[id] = call;
+        judge->needs[call] |= needs_of(judge, id);
+        for (uint32_t i = 0; i < command->edge_count; i++)
+            GW_PUSH(judge->unseen, model->edges.items[command->first_edge + i].from);
+    }
+}
+
+static void order(struct judge *judge, const struct touch *earlier, const struct touch *later)
+{
+    if (!earlier->command || earlier->begin_bytes >= later->end_bytes || later->begin_bytes >= earlier->end_bytes)
+        return;
+    bool crosses = gw_command_device(judge->model, earlier->command) != gw_command_device(judge->model, later->command);
+    judge->needs[judge->seen_by[earlier->command]] |= GW_NEED_ORDER | (crosses ? GW_NEED_OTHER_DEVICE : 0);
+}
+
+static void widen(struct touch *hull, struct touch touch)
+{
+    if (hull->command && hull->begin_bytes < touch.begin_bytes)
+        touch.begin_bytes = hull->begin_bytes;
+    if (hull->command && hull->end_bytes > touch.end_bytes)
+        touch.end_bytes = hull->end_bytes;
+    *hull = touch;
+}
+
+static void use(struct judge *judge, uint32_t *head, struct touch touch, bool writes)
+{
+    gw_id queue = judge->model->commands.items[touch.command].queue;
+    uint32_t own = 0;
+    for (uint32_t at = *head, count = 0; at && count < MOST_QUEUES; at = judge->uses.items[at].next, count++) {
+        const struct use *earlier = &judge->uses.items[at];
+        own = earlier->queue == queue ? at : own;
+        if (earlier->queue == queue && !judge->model->queues.items[queue].out_of_order)
+            continue;
+        order(judge, &earlier->writes, &touch);
+        if (writes)
+            order(judge, &earlier->reads, &touch);
+    }
+    if (!own)
+        own = *head = GW_PUSH(judge->uses, (struct use){.queue = queue, .next = *head});
+    widen(writes ? &judge->uses.items[own].writes : &judge->uses.items[own].reads, touch);
+}
+
+/* Work whose memory is unknown is taken to conflict with all other work on its device. */
+static void enqueue(struct judge *judge, gw_id id)
+{
+    const struct gw_model *model = judge->model;
+    const struct gw_command *command = &model->commands.items[id];
+    use(judge, &judge->device_uses[gw_command_device(model, id)], (struct touch){0, 1, id}, !command->access_count);
+    for (uint32_t i = 0; i < command->access_count; i++) {
+        const struct gw_access *access = &model->accesses.items[command->first_access + i];
+        const struct gw_object *memory = &model->objects.items[access->memory];
+        bool is_part = model->objects.items[memory->parent].type == GW_FIELD_MEMORY;
+        struct touch touch = {memory->offset_bytes + access->offset_bytes, 0, id};
+        /* A kernel may reach anything in the memory that its argument points into. */
+        if (gw_command_is_launch(command) || !access->size_bytes)
+            touch = (struct touch){memory->offset_bytes,
+                                   memory->size_bytes ? memory->offset_bytes + memory->size_bytes : UINT64_MAX, id};
+        else
+            touch.end_bytes = touch.begin_bytes + access->size_bytes;
+        use(judge, &judge->memory_uses[is_part ? memory->parent : access->memory], touch,
+            access->mode != GW_ACCESS_READ);
+    }
+}
+
+static void judge_call(struct judge *judge, const struct gw_graph *graph, gw_id id)
+{
+    const struct gw_model *model = judge->model;
+    const struct gw_call *call = &model->calls.items[id];
+    const struct gw_object *object = &model->objects.items[call->object];
+    if (call->command && gw_command_is_work(&model->commands.items[call->command]))
+        enqueue(judge, call->command);
+    if (gw_call_function(model, id)->kind == GW_FUNCTION_QUERY)
+        judge->needs[judge->seen_by[object->type == GW_FIELD_EVENT && !call->awaited ? object->link : call->awaited]] |=
+            GW_NEED_OBSERVED;
+    if (graph->marks[id] & GW_MARK_SETS)
+        judge->needs[judge->latest_waits[call->thread]] |= GW_NEED_OBSERVED;
+    if (gw_call_awaited(call)) {
+        see_finished(judge, id, call->awaited);
+        judge->latest_waits[call->thread] = id;
+    }
+    if (call->flags & GW_CALL_HELD_BY_OWN && model->commands.items[call->command].kind == GW_COMMAND_DOWNLOAD)
+        see_finished(judge, id, call->command);
+}
+
+static void *make(struct gw_analysis *analysis)
+{
+    const struct gw_model *model = analysis->model;
+    const struct gw_graph *graph = gw_graph(analysis);
+    struct judge judge = {.model = model,
+                          .activity = gw_activity(analysis),
+                          .needs = gw_alloc(model->calls.count, sizeof *judge.needs),
+                          .seen_by = gw_alloc(model->commands.count, sizeof *judge.seen_by),
+                          .latest_waits = gw_alloc(model->threads.count, sizeof *judge.latest_waits),
+                          .shares = gw_alloc(model->processes.count, sizeof *judge.shares),
+                          .memory_uses = gw_alloc(model->objects.count, sizeof *judge.memory_uses),
+                          .device_uses = gw_alloc(model->devices.count, sizeof *judge.device_uses)};
+    GW_PUSH(judge.uses, (struct use){0});
+    GW_EACH(object, model->objects)
+        if (object->type == GW_FIELD_ADDRESS && gw_call_dialect(model, object->made_by)->is_shared(object, false))
+            judge.shares[object->process] = true;
+    GW_EACH_ID(id, model->calls)
+        judge_call(&judge, graph, id);
+    void *arrays[] = {judge.seen_by,     judge.latest_waits, judge.shares,      judge.memory_uses,
+                      judge.device_uses, judge.uses.items,   judge.unseen.items};
+    for (size_t i = 0; i < GW_LENGTH(arrays); i++)
+        free(arrays[i]);
+    return judge.needs;
+}
+
+const uint8_t *gw_needs(struct gw_analysis *analysis)
+{
+    static const struct gw_part part = {make, free};
+    return gw_analysis_get(analysis, &part);
+}
