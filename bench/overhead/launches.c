@@ -110,7 +110,7 @@ static int by_value(const void *a, const void *b)
 
 static void run_loops(struct loop settings, long count)
 {
-    struct loop loops[MAX_THREADS];
+    struct loop loops[MAX_THREADS] = {0};
     pthread_t threads[MAX_THREADS];
     pthread_barrier_t start;
     double parts_ns[MAX_THREADS * PARTS];

@@ -28,8 +28,8 @@ struct gw_piece {
 
 typedef void gw_piece_visitor(void *context, const struct gw_piece *piece);
 
-/* Visits the pieces of any call, latest first. */
-void gw_walk(struct gw_analysis *analysis, gw_id call, gw_piece_visitor *visit, void *context);
+/* Visits the pieces of the call with this id, be it a wait or not, latest first. */
+void gw_walk(struct gw_analysis *analysis, gw_id id, gw_piece_visitor *visit, void *context);
 
 /* Whether the call waited, by promise or not. */
 bool gw_call_waits(struct gw_analysis *analysis, gw_id call);

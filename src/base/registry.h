@@ -10,8 +10,10 @@
 /* Makes a list known in this file. */
 #define GW_DECLARE_LIST(type) extern const struct type *const __start_##type##_list[], *const __stop_##type##_list[]
 
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 /* Declares `entry` as a pointer to each registered address in turn. */
 #define GW_EACH_REGISTERED(entry, type)                                                                                \
     for (const struct type *const *entry = __start_##type##_list; (entry) < __stop_##type##_list; (entry)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

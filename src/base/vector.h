@@ -16,10 +16,12 @@
     ((vector).items = gw_vector_room((vector).items, (vector).count, &(vector).capacity, sizeof *(vector).items),      \
      (vector).items[(vector).count] = (__VA_ARGS__), (vector).count++)
 
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 /* Declares `item` as a pointer to each item in turn. The vector must not grow meanwhile. */
 #define GW_EACH(item, vector)                                                                                          \
     for (__typeof__(*(vector).items) *item = (vector).items; (item) && (item) < (vector).items + (vector).count;       \
          (item)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define GW_SORT(vector, compare)                                                                                       \
     ((vector).count ? qsort((vector).items, (vector).count, sizeof *(vector).items, compare) : (void)0)

@@ -96,5 +96,6 @@ void gw_folder_close(struct gw_folder *folder)
         close(folder->lock);
     free(folder->shown);
     free(folder->path);
-    *folder = (struct gw_folder){NULL, NULL, -1};
+    folder->shown = folder->path = NULL;
+    folder->lock = -1;
 }

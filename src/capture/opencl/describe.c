@@ -74,7 +74,7 @@ static void describe_program(const struct gw_cl_call *call, uint64_t count, cons
 {
     static struct gw_schema schema = {GW_API_OPENCL, "program", "program:G hash:x size_bytes:u", 0};
     uint64_t hash = 0, total_bytes = 0;
-    for (uint64_t i = 0; i < count; i++) {
+    for (uint64_t i = 0; i < count && parts[i]; i++) {
         size_t size_bytes = sizes && sizes[i] ? sizes[i] : strlen(parts[i]);
         hash = XXH64(parts[i], size_bytes, hash);
         total_bytes += size_bytes;

@@ -185,7 +185,7 @@ static void note_argument(const struct gw_cl_call *call)
 {
     const void *value = gw_cl_pointer(call, 3);
     _Atomic uint64_t *slot = &arguments[(call->arguments[0] + call->arguments[1]) % ARGUMENT_SLOTS];
-    uint64_t hash = XXH3_64bits_withSeed(value, value ? call->arguments[2] : 0, call->arguments[1]);
+    uint64_t hash = value ? XXH3_64bits_withSeed(value, call->arguments[2], call->arguments[1]) : call->arguments[2];
     struct kernel *kernel = kernel_of(call->arguments[0]);
     if (hash != GET(*slot)) {
         SET(kernel->arguments, GET(kernel->arguments) + hash - GET(*slot));
