@@ -207,7 +207,12 @@ struct gw_edge {
     enum gw_edge_kind kind;
 };
 
-enum gw_access_mode { GW_ACCESS_READ = 1, GW_ACCESS_WRITE = 2, GW_ACCESS_MAY_WRITE = 4 };
+enum gw_access_mode {
+    GW_ACCESS_READ = 1,
+    GW_ACCESS_WRITE = 2,
+    GW_ACCESS_MAY_WRITE = 4,
+    GW_ACCESS_UNDECLARED = 8, /* nothing says whether the kernel writes it */
+};
 
 /* Memory that a command touches. For a rectangle or an image, the range is the whole object. */
 struct gw_access {
