@@ -8,17 +8,44 @@
 #include <string.h>
 #include <unistd.h>
 
+struct stat_line {
+    char text[1024];
+};
+
+/* The fields of /proc/PID/stat that follow the name, from the state on; NULL if the process is gone. */
+static const char *read_stat(pid_t pid, struct stat_line *line)
+{
+    FILE *file = fopen(gw_words("/proc/%ld/stat", (long)pid).text, "re");
+    if (!file)
+        return NULL;
+    size_t length = fread(line->text, 1, sizeof line->text - 1, file);
+    fclose(file);
+    line->text[length] = '\0';
+    const char *name_end = memrchr(line->text, ')', length);
+    return name_end && strlen(name_end) > 4 ? name_end + 2 : NULL;
+}
+
+static long stat_field(const char *fields, unsigned position)
+{
+    for (; fields && position; position--)
+        fields = strchr(fields + 1, ' ');
+    return fields ? strtol(fields, NULL, 10) : 0;
+}
+
 /* 0 if the process is gone. */
 static pid_t parent_of(pid_t pid)
 {
-    char line[512] = "";
-    FILE *file = fopen(gw_words("/proc/%ld/stat", (long)pid).text, "re");
-    if (!file)
-        return 0;
-    size_t length = fread(line, 1, sizeof line - 1, file);
-    fclose(file);
-    const char *name_end = memrchr(line, ')', length); /* then " S PARENT" */
-    return name_end && strlen(name_end) > 4 ? (pid_t)strtol(name_end + 4, NULL, 10) : 0;
+    struct stat_line line;
+    return (pid_t)stat_field(read_stat(pid, &line), 1);
+}
+
+bool gw_process_is_alive(pid_t pid)
+{
+    enum { THREAD_COUNT = 17 };
+    struct stat_line line;
+    const char *fields = read_stat(pid, &line);
+    /* A process whose first thread has ended looks like a zombie. */
+    return fields ? *fields != 'Z' || stat_field(fields, THREAD_COUNT) > 1 : kill(pid, 0) == 0;
 }
 
 unsigned gw_signal_descendants(int signal)

@@ -1,6 +1,7 @@
 #include "cli/supervise.h"
 #include "base/numbers.h"
 #include "cli/descendants.h"
+#include "cli/watch.h"
 #include "trace/clock.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -63,39 +64,72 @@ static pid_t start(char **command, const sigset_t *mask, const struct sigaction 
 }
 
 /* Also reaps the orphans that gpuwhy has adopted. */
-static bool has_ended(pid_t child, int *status)
+static bool has_ended(struct gw_watch *watch, int *status)
 {
     bool ended = false;
     int reaped_status;
     for (pid_t reaped; (reaped = waitpid(-1, &reaped_status, WNOHANG)) > 0;) {
-        *status = reaped == child ? reaped_status : *status;
-        ended = ended || reaped == child;
+        *status = reaped == watch->program ? reaped_status : *status;
+        ended = ended || reaped == watch->program;
+        gw_watch_reaped(watch, reaped, reaped_status);
     }
     return ended;
 }
 
-/* A signal from the terminal has reached the program already. One that was sent to gpuwhy is passed on. */
-static void pause_for(const sigset_t *signals, int64_t ns, pid_t child)
+/* A signal from the terminal has reached the program already. One that was sent to gpuwhy is passed on.
+ * Returns the signal, or -1 if the time passed. */
+static int pause_for(const sigset_t *signals, int64_t ns, pid_t child)
 {
     siginfo_t info;
     const struct timespec timeout = {ns / GW_SECOND, ns % GW_SECOND};
     int signal = sigtimedwait(signals, &info, &timeout);
     if (signal > 0 && signal != SIGCHLD && info.si_code <= 0 && info.si_pid != child && child > 0)
         kill(child, signal);
+    return signal;
 }
 
-static void end_all(const sigset_t *signals)
+static void end_all(struct gw_watch *watch, const sigset_t *signals)
 {
     int status;
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    gw_watch_last_look(watch);
+    gw_watch_interrupt(watch, SIGTERM);
     int64_t begin_ns = gw_now_ns();
     gw_signal_descendants(SIGTERM);
     /* A process that is stuck in a driver may not even die of SIGKILL. */
     for (int64_t waited_ns = 0; waited_ns < 5 * GRACE_NS; waited_ns = gw_now_ns() - begin_ns) {
-        has_ended(0, &status);
+        has_ended(watch, &status);
         if (gw_signal_descendants(waited_ns < GRACE_NS ? 0 : SIGKILL) == 0)
             break;
         pause_for(signals, TICK_NS, 0);
     }
+}
+
+static struct gw_outcome stay_with(const struct gw_supervision *supervision, const sigset_t *signals, pid_t child)
+{
+    struct gw_outcome outcome = {GW_ENDING_UNKNOWN, 0, 0};
+    struct gw_watch watch;
+    int status = 0;
+    int64_t deadline_ns = supervision->timeout_ns ? gw_now_ns() + supervision->timeout_ns : INT64_MAX;
+    gw_watch_start(&watch, supervision, child);
+    while (outcome.ending == GW_ENDING_UNKNOWN) {
+        int signal = pause_for(signals, gw_clamp(deadline_ns - gw_now_ns(), 0, TICK_NS), child);
+        bool interrupts = signal == SIGINT || signal == SIGTERM || signal == SIGQUIT || signal == SIGHUP;
+        bool insists = interrupts && gw_watch_interrupt(&watch, signal);
+        outcome.end_ns = gw_now_ns();
+        if (has_ended(&watch, &status)) {
+            outcome.ending = WIFSIGNALED(status) ? GW_ENDING_SIGNAL : GW_ENDING_EXIT;
+            outcome.code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
+        } else if (insists || outcome.end_ns >= deadline_ns) {
+            outcome.ending = insists ? GW_ENDING_SIGNAL : GW_ENDING_TIMEOUT;
+            outcome.code = insists ? SIGINT : 0;
+            end_all(&watch, signals);
+        } else {
+            gw_watch_tick(&watch);
+        }
+    }
+    gw_watch_stop(&watch);
+    return outcome;
 }
 
 struct gw_outcome gw_supervise(const struct gw_supervision *supervision)
@@ -111,26 +145,15 @@ struct gw_outcome gw_supervise(const struct gw_supervision *supervision)
     if (supervision->timeout_ns)
         prctl(PR_SET_CHILD_SUBREAPER, 1); /* so that no orphan gets away */
 
-    int status = 0;
     struct gw_outcome outcome = {GW_ENDING_UNKNOWN, 0, 0};
-    int64_t deadline_ns = supervision->timeout_ns ? gw_now_ns() + supervision->timeout_ns : INT64_MAX;
     pid_t child = start(supervision->command, &mask, &on_child, &outcome.code);
-    while (!outcome.code && outcome.ending == GW_ENDING_UNKNOWN) {
-        pause_for(&signals, gw_clamp(deadline_ns - gw_now_ns(), 0, TICK_NS), child);
-        outcome.end_ns = gw_now_ns();
-        if (has_ended(child, &status)) {
-            outcome.ending = WIFSIGNALED(status) ? GW_ENDING_SIGNAL : GW_ENDING_EXIT;
-            outcome.code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
-        } else if (outcome.end_ns >= deadline_ns) {
-            outcome.ending = GW_ENDING_TIMEOUT;
-            end_all(&signals);
-        }
-    }
-    /* What ended the program must not end its report, nor must a closed pipe change the exit code. */
+    signal(SIGPIPE, SIG_IGN); /* a closed pipe must not change the exit code */
+    signal(SIGXFSZ, SIG_IGN);
+    if (!outcome.code)
+        outcome = stay_with(supervision, &signals, child);
+    /* What ended the program must not end its report. */
     while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0) {
     }
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
     sigprocmask(SIG_SETMASK, &mask, NULL);
     return outcome;
 }

@@ -14,6 +14,7 @@ struct gw_failures {
     struct gw_findings *findings;
     const struct gw_endings *endings;
     bool *explained; /* by call */
+    bool *harmful;   /* by site: a failure there led to more, so it was no probe */
 };
 
 /* Marks the call as explained, and returns a finding whose message starts "clFinish at net.c:12 failed with

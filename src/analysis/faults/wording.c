@@ -57,6 +57,18 @@ struct gw_words gw_command_words(const struct gw_model *model, gw_id command)
                     gw_where(model, of->call).text);
 }
 
+const char *gw_type_name(char type)
+{
+    static const char *const names[UINT8_MAX + 1] = {
+        [GW_FIELD_PLATFORM] = "platform", [GW_FIELD_DEVICE] = "device",
+        [GW_FIELD_CONTEXT] = "context",   [GW_FIELD_QUEUE] = "queue",
+        [GW_FIELD_MEMORY] = "buffer",     [GW_FIELD_PROGRAM] = "program",
+        [GW_FIELD_KERNEL] = "kernel",     [GW_FIELD_EVENT] = "event",
+        [GW_FIELD_SAMPLER] = "sampler",   [GW_FIELD_COMMAND_BUFFER] = "command buffer",
+        [GW_FIELD_ADDRESS] = "allocation"};
+    return names[(uint8_t)type] ? names[(uint8_t)type] : "object";
+}
+
 struct gw_words gw_outcome_words(struct gw_analysis *analysis, gw_id call)
 {
     const struct gw_model *model = analysis->model;
@@ -79,8 +91,15 @@ static struct gw_words number_words(char kind, uint64_t number)
 }
 
 /* An object is known by its name or by where it was made, which says more than its address. */
-static struct gw_words item_words(const struct gw_model *model, gw_id call, char kind, uint64_t number)
+static struct gw_words item_words(const struct gw_model *model, gw_id call, const struct gw_layout_field *field,
+                                  uint64_t number)
 {
+    const struct gw_api_faults *api = gw_api_faults_of(model, call);
+    struct gw_words constant =
+        api->constant ? api->constant(gw_call_function(model, call)->name, field->name, number) : (struct gw_words){""};
+    char kind = field->kind;
+    if (*constant.text)
+        return constant;
     gw_id id = number && kind >= 'A' && kind <= 'Z'
                    ? gw_object_at(model, gw_call_process(model, call), kind, number, model->calls.items[call].begin_ns)
                    : 0;
@@ -94,22 +113,18 @@ static void add_value(struct gw_string *out, struct gw_model *model, gw_id call,
                       unsigned at)
 {
     const struct gw_layout_field *field = &arguments->layout->fields[at];
-    const struct gw_api_faults *api = gw_api_faults_of(model, call);
     struct gw_field value = arguments->fields[at];
     if (field->kind == GW_FIELD_TEXT && value.items) {
         gw_string_add(out, "\"%.120s\"", gw_argument_text(arguments, field->name, &model->names));
     } else if (field->is_list && value.items) {
         gw_string_add(out, "{");
         for (unsigned shown = 0; value.number && shown < SHOWN_ITEMS; shown++)
-            gw_string_add(out, "%s%s", shown ? ", " : "",
-                          item_words(model, call, field->kind, gw_field_take(&value)).text);
+            gw_string_add(out, "%s%s", shown ? ", " : "", item_words(model, call, field, gw_field_take(&value)).text);
         gw_string_add(out, "%s}", value.number ? ", ..." : "");
     } else if (field->is_list || field->kind == GW_FIELD_TEXT) {
         gw_string_add(out, "NULL");
     } else {
-        struct gw_words name =
-            api->constant ? api->constant(arguments->layout->name, field->name, value.number) : (struct gw_words){""};
-        gw_string_add(out, "%s", *name.text ? name.text : item_words(model, call, field->kind, value.number).text);
+        gw_string_add(out, "%s", item_words(model, call, field, value.number).text);
     }
 }
 

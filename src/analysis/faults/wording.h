@@ -17,6 +17,9 @@ struct gw_words gw_status_words(const struct gw_model *model, gw_id call);     /
 struct gw_words gw_thread_words(const struct gw_model *model, gw_id thread);   /* the main thread, thread 4711 */
 struct gw_words gw_command_words(const struct gw_model *model, gw_id command); /* pool, enqueued at net.c:12 */
 
+/* "queue", "buffer" and so on, for an enum gw_field_kind. */
+const char *gw_type_name(char type);
+
 /* "failed with CL_INVALID_VALUE (-30)", "crashed (Segmentation fault)", "never returned" or "succeeded". */
 struct gw_words gw_outcome_words(struct gw_analysis *analysis, gw_id call);
 

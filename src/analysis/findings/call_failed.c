@@ -1,6 +1,5 @@
 /* The turns of failures.h, and the last of them. */
 #include "analysis/faults/failures.h"
-#include <ctype.h>
 
 /* How far to look for a second try. */
 enum { REACH = 10000 };
@@ -28,7 +27,8 @@ static void weigh(const struct gw_failures *failures, struct gw_finding *finding
     const struct gw_process_end *end = &failures->endings->processes[gw_call_process(model, finding->call)];
     enum gw_function_kind kind = gw_call_function(model, finding->call)->kind;
     bool asks = kind == GW_FUNCTION_QUERY || kind == GW_FUNCTION_START;
-    if (kind == GW_FUNCTION_ENQUEUE || kind == GW_FUNCTION_WAIT || kind == GW_FUNCTION_FLUSH)
+    if (kind == GW_FUNCTION_ENQUEUE || kind == GW_FUNCTION_WAIT || kind == GW_FUNCTION_FLUSH ||
+        failures->harmful[finding->site])
         return;
     /* A query that fails near the end of a run that fails may have nothing to do with that. */
     if (gw_failure_was_fatal(failures, finding->call) && (kind != GW_FUNCTION_QUERY || !end->last_command))
@@ -48,13 +48,13 @@ static void describe(struct gw_failures *failures, struct gw_finding *finding)
                                      "stays valid until its command has run. A debugger shows which thread crashed.");
         return;
     }
-    if (status && status->meaning && *status->meaning)
-        gw_string_add(&finding->message, ": %c%s", tolower((unsigned char)*status->meaning), status->meaning + 1);
-    else
-        gw_string_add(&finding->message, ".");
-    weigh(failures, finding);
+    gw_string_add(&finding->message, ".");
+    if (status && status->meaning)
+        gw_string_add(&finding->message, " %s", status->meaning);
     if (api->hint)
         api->hint(failures->analysis, finding);
+    if (finding->severity == GW_ERROR)
+        weigh(failures, finding);
     if (!finding->fix.length && status && status->fixes)
         gw_string_add(&finding->fix, "%s", status->fixes);
 }
@@ -62,8 +62,12 @@ static void describe(struct gw_failures *failures, struct gw_finding *finding)
 static void find(struct gw_analysis *analysis, struct gw_findings *findings)
 {
     struct gw_model *model = analysis->model;
-    struct gw_failures failures = {analysis, model, findings, gw_endings(analysis),
-                                   gw_alloc(model->calls.count, sizeof *failures.explained)};
+    struct gw_failures failures = {analysis,
+                                   model,
+                                   findings,
+                                   gw_endings(analysis),
+                                   gw_alloc(model->calls.count, sizeof *failures.explained),
+                                   gw_alloc(model->sites.count, sizeof *failures.harmful)};
     gw_explain_forks(&failures);
     for (enum gw_api id = 0; id < GW_API_COUNT; id++) {
         const struct gw_api_faults *api = gw_api_faults_for(id);
@@ -87,6 +91,7 @@ static void find(struct gw_analysis *analysis, struct gw_findings *findings)
     }
     free(crash_explained);
     free(failures.explained);
+    free(failures.harmful);
 }
 
 const struct gw_rule gw_rule_call_failed = {

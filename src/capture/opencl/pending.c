@@ -1,4 +1,5 @@
 #include "capture/opencl/pending.h"
+#include "capture/opencl/watcher.h"
 #include <stdlib.h>
 
 /* On an out-of-order queue, a collection gives up after so many unfinished commands. */
@@ -9,11 +10,13 @@ struct gw_cl_pending {
     cl_event event;
     uint64_t call_id;
     struct gw_cl_series *series;
+    bool recorded; /* by a look, which left the event to be released */
 };
 
 static void collect_at_exit(void)
 {
     unsigned begun = gw_cl_begin_own_calls();
+    gw_cl_watcher_dismiss();
     if (gw_recording())
         gw_cl_pending_collect_all(GW_CL_AT_EXIT);
     gw_cl_end_own_calls(begun);
@@ -29,13 +32,14 @@ void gw_cl_pending_add(struct gw_cl_queue *queue, cl_event event, uint64_t call_
 {
     static pthread_once_t registered = PTHREAD_ONCE_INIT;
     pthread_once(&registered, register_at_exit);
+    gw_cl_watcher_start();
     struct gw_cl_pending *pending = malloc(sizeof *pending);
     if (!pending) {
         GW_CL(clReleaseEvent)(event);
         gw_record_out_of_memory();
         return;
     }
-    *pending = (struct gw_cl_pending){NULL, event, call_id, series};
+    *pending = (struct gw_cl_pending){NULL, event, call_id, series, false};
     pthread_mutex_lock(&queue->lock);
     *(queue->last ? &queue->last->next : &queue->first) = pending;
     queue->last = pending;
@@ -69,8 +73,11 @@ static bool record_timing(const struct gw_cl_pending *pending, int64_t *total_ns
 static bool record(const struct gw_cl_pending *pending, enum gw_cl_collect how, int64_t *total_ns)
 {
     static struct gw_schema schema = {GW_API_OPENCL, "outcome", "call:u status:i", 0};
-    if (record_timing(pending, total_ns))
+    static struct gw_schema unfinished = {GW_API_NONE, "unfinished", "call:u at_exit:u", 0};
+    if (pending->recorded || record_timing(pending, total_ns))
         return true;
+    if (how >= GW_CL_LOOK)
+        gw_record_fact(&unfinished, (struct gw_value[]){gw_number(pending->call_id), gw_number(how == GW_CL_AT_EXIT)});
     if (how != GW_CL_OR_FAILED)
         return false;
     cl_int state = CL_QUEUED;
@@ -95,14 +102,14 @@ int64_t gw_cl_pending_collect(struct gw_cl_queue *queue, enum gw_cl_collect how)
     uint32_t collected = 0, skips_left = queue->out_of_order ? MAX_SKIPPED : 1;
     for (struct gw_cl_pending **link = &first; *link && skips_left;) {
         struct gw_cl_pending *pending = *link;
-        if (!record(pending, how, &total_ns)) {
+        pending->recorded = record(pending, how, &total_ns);
+        if (!pending->recorded || how >= GW_CL_LOOK) {
             kept = pending;
             link = &pending->next;
-            skips_left--;
+            skips_left -= !pending->recorded;
             continue;
         }
-        if (how != GW_CL_AT_EXIT)
-            GW_CL(clReleaseEvent)(pending->event);
+        GW_CL(clReleaseEvent)(pending->event);
         *link = pending->next;
         last = pending == last ? kept : last;
         free(pending);

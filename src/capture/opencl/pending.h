@@ -11,7 +11,8 @@ void gw_cl_pending_add(struct gw_cl_queue *queue, cl_event event, uint64_t call_
 enum gw_cl_collect {
     GW_CL_FINISHED,  /* asks only for timestamps: on some drivers, asking for a status flushes the queue */
     GW_CL_OR_FAILED, /* also asks for the status of a command that has none, and records a failure */
-    GW_CL_AT_EXIT,   /* as GW_CL_FINISHED, but releases nothing */
+    GW_CL_LOOK,      /* as GW_CL_FINISHED, but releases nothing, and also records what is not over */
+    GW_CL_AT_EXIT,   /* as GW_CL_LOOK, for the last time */
 };
 
 /* Records the commands that are over, and returns the sum of their durations. It never waits. */
