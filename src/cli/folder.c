@@ -54,7 +54,9 @@ static void make_parents(const char *path)
 /* `busy` is set if the folder is fine but cannot be had, so that another will do. */
 static char *take(struct gw_folder *folder, char *name, bool *busy)
 {
-    *folder = (struct gw_folder){name, NULL, -1};
+    folder->shown = name;
+    folder->path = NULL;
+    folder->lock = -1;
     make_parents(name);
     *busy = true;
     if ((mkdir(name, 0700) != 0 && errno != EEXIST) ||

@@ -76,7 +76,7 @@ static void describe_program(const struct gw_cl_call *call, uint64_t count, cons
     uint64_t hash = 0, total_bytes = 0;
     for (uint64_t i = 0; i < count && parts[i]; i++) {
         size_t size_bytes = sizes && sizes[i] ? sizes[i] : strlen(parts[i]);
-        hash = XXH64(parts[i], size_bytes, hash);
+        hash = XXH3_64bits_withSeed(parts[i], size_bytes, hash);
         total_bytes += size_bytes;
     }
     gw_record_fact(&schema, (struct gw_value[]){gw_number(call->returned), gw_number(hash), gw_number(total_bytes)});
