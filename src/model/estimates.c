@@ -6,6 +6,7 @@ enum { NEIGHBOURS = 7 };
 
 struct series {
     GW_VECTOR(gw_id) samples;
+    int64_t longest_ns;
     uint32_t position; /* of the first sample after the command that was last asked about */
     bool is_cached;
     struct gw_estimate cached;
@@ -39,7 +40,10 @@ struct gw_estimator *gw_estimator_make(const struct gw_model *model)
             uint32_t *position = find_series(estimator, id, broadly);
             if (!*position)
                 *position = GW_PUSH(estimator->series, (struct series){0});
-            GW_PUSH(estimator->series.items[*position].samples, id);
+            struct series *series = &estimator->series.items[*position];
+            GW_PUSH(series->samples, id);
+            if (!(model->commands.items[id].flags & GW_COMMAND_FIRST_LAUNCH))
+                series->longest_ns = gw_max(series->longest_ns, gw_command_device_ns(&model->commands.items[id]));
         }
     }
     return estimator;
@@ -50,12 +54,11 @@ static struct gw_estimate estimate_at(const struct gw_model *model, const struct
     int64_t durations[NEIGHBOURS], count = gw_min(series->samples.count, NEIGHBOURS);
     /* More are taken from before than after: capture skipped the command on the strength of those. */
     int64_t first = gw_clamp((int64_t)series->position - NEIGHBOURS / 2 - 1, 0, series->samples.count - count);
-    struct gw_estimate estimate = {0};
+    struct gw_estimate estimate = {0, series->longest_ns,
+                                   series->position ? series->samples.items[series->position - 1] : 0};
     for (int64_t i = 0; i < count; i++) {
         const struct gw_command *sample = &model->commands.items[series->samples.items[first + i]];
         durations[i] = sample->end_ns - sample->start_ns;
-        if (first + i >= series->position)
-            estimate.later_ns = gw_max(estimate.later_ns, durations[i]);
     }
     estimate.typical_ns = gw_median(durations, count);
     return estimate;
@@ -66,7 +69,7 @@ struct gw_estimate gw_estimate(struct gw_estimator *estimator, gw_id command)
     uint32_t position = *find_series(estimator, command, false);
     position = position ? position : *find_series(estimator, command, true);
     if (!position)
-        return (struct gw_estimate){-1, 0};
+        return (struct gw_estimate){-1, 0, 0};
     struct series *series = &estimator->series.items[position];
     uint32_t was = series->position;
     while (series->position < series->samples.count && series->samples.items[series->position] < command)

@@ -26,6 +26,7 @@ struct placer {
     int64_t *deadlines;
     gw_id *waiters;   /* for each command, the first call to return from a wait for just that one */
     gw_id *followers; /* for each command, the next on its in-order queue */
+    gw_id *uploads;   /* for each object, the last command so far by which the host changed it */
     GW_VECTOR(struct member) run;
 };
 
@@ -228,19 +229,30 @@ static void settle_run(struct placer *placer, gw_id last)
     }
 }
 
+/* How likely the command is to be the one that ran long. Timing resumes after a surprise, so a series that does so
+ * again is caught at it. Failing that, it is a kernel whose input the host has changed. Transfers rarely surprise. */
+static double suspicion(const struct placer *placer, const struct gw_command *command, struct gw_estimate estimate)
+{
+    const double strong = 1000, longest_ns = (double)gw_max(estimate.typical_ns + 1, estimate.longest_ns);
+    if (!gw_command_is_launch(command))
+        return longest_ns / strong;
+    bool has_new_input = false;
+    for (uint32_t i = 0; i < command->access_count; i++)
+        has_new_input |=
+            placer->uploads[placer->model->accesses.items[command->first_access + i].memory] > estimate.sample;
+    return longest_ns * longest_ns * (has_new_input ? strong : 1);
+}
+
 static struct member describe_member(struct placer *placer, gw_id id)
 {
     struct gw_command *command = &placer->model->commands.items[id];
     struct gw_estimate estimate = gw_command_is_work(command) && !(command->flags & GW_COMMAND_FAILED)
                                       ? gw_estimate(placer->estimator, id)
-                                      : (struct gw_estimate){-1, 0};
+                                      : (struct gw_estimate){-1, 0, 0};
     if (estimate.typical_ns < 0)
         return (struct member){id, 0, 0, 0};
     command->timing = GW_TIMING_ESTIMATED;
-    /* Timing resumes after a surprise, so the later samples show which series has grown. Transfers rarely do. */
-    double weight = (double)gw_max(estimate.typical_ns + 1, estimate.later_ns);
-    return (struct member){id, estimate.typical_ns, estimate.typical_ns,
-                           gw_command_is_launch(command) ? weight : weight / 1000};
+    return (struct member){id, estimate.typical_ns, estimate.typical_ns, suspicion(placer, command, estimate)};
 }
 
 static bool ends_run(const struct placer *placer, gw_id id)
@@ -268,6 +280,7 @@ void gw_timeline_place(struct gw_builder *builder)
     struct placer placer = {.model = model,
                             .deadlines = gw_alloc(model->commands.count, sizeof *placer.deadlines),
                             .waiters = gw_alloc(model->commands.count, sizeof *placer.waiters),
+                            .uploads = gw_alloc(model->objects.count, sizeof *placer.uploads),
                             .followers = gw_alloc(model->commands.count, sizeof *placer.followers)};
     find_first_launches(model);
     find_deadlines(&placer);
@@ -278,6 +291,8 @@ void gw_timeline_place(struct gw_builder *builder)
         struct gw_command *command = &model->commands.items[id];
         if (placer.deadlines[id] != INT64_MAX)
             command->flags |= GW_COMMAND_FINISHED;
+        if (command->kind == GW_COMMAND_UPLOAD || command->kind == GW_COMMAND_FILL || command->kind == GW_COMMAND_UNMAP)
+            placer.uploads[command->object] = id;
         if (command->kind == GW_COMMAND_USER_EVENT) {
             command->start_ns = model->calls.items[command->call].begin_ns;
             command->end_ns = command->end_ns ? command->end_ns : gw_min(placer.deadlines[id], model->run.end_ns);
@@ -294,4 +309,5 @@ void gw_timeline_place(struct gw_builder *builder)
     free(placer.deadlines);
     free(placer.waiters);
     free(placer.followers);
+    free(placer.uploads);
 }

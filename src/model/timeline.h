@@ -13,7 +13,8 @@ void gw_clocks_fit(struct gw_builder *builder, const int64_t *deadlines);
 
 struct gw_estimate {
     int64_t typical_ns; /* of the nearest measured commands of the series; -1 if it has none */
-    int64_t later_ns;   /* the longest of those that follow */
+    int64_t longest_ns; /* of the whole series, but for a first launch */
+    gw_id sample;       /* the last measured command of the series before it, or 0 */
 };
 
 struct gw_estimator;

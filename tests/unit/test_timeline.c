@@ -100,6 +100,35 @@ static void later_samples_tell_which_of_two_kernels_grew(void **state)
     script_close(s);
 }
 
+static void failing_that_the_kernel_whose_input_changed_is_blamed(void **state)
+{
+    (void)state;
+    enum { WEIGHTS = 0xb1, QUERY };
+    struct script *s = open_with_queue();
+    script_buffer(s, AT(.at_us = 3, .memory = WEIGHTS, .size = 64), 0);
+    script_buffer(s, AT(.at_us = 5, .memory = QUERY, .size = 64), 0);
+    for (int64_t round = 0, at_us = 10; round < 11; round++, at_us += 200) {
+        int64_t timed = round < 10;
+        script_enqueue(s,
+                       AT(.at_us = at_us, .queue = QUEUE, .memory = QUERY, .size = 4, .start_us = at_us + 3,
+                          .end_us = timed * (at_us + 5)),
+                       "clEnqueueWriteBuffer");
+        script_launch(s,
+                      AT(.line = 1, .at_us = at_us + 2, .queue = QUEUE, .memory = WEIGHTS, .start_us = at_us + 6,
+                         .end_us = timed * (at_us + 46)),
+                      "steady");
+        script_launch(s,
+                      AT(.line = 4, .at_us = at_us + 4, .queue = QUEUE, .memory = QUERY, .start_us = at_us + 47,
+                         .end_us = timed * (at_us + 67)),
+                      "search");
+        script_finish(
+            s, AT(.line = timed ? 2 : 3, .at_us = at_us + 6, .until_us = at_us + (timed ? 70 : 50070), .queue = QUEUE));
+    }
+    script_load(s);
+    assert_in_range(script_waited_us(s, 3, "search"), 49500, 50100);
+    script_close(s);
+}
+
 static void launch_with_fake_stamps(struct script *script, int64_t at_us, const char *kernel)
 {
     script_launch(script, AT(.line = 1, .at_us = at_us, .queue = QUEUE), kernel);
@@ -147,6 +176,7 @@ int main(void)
         cmocka_unit_test(time_that_no_estimate_explains_goes_to_the_command_and_is_marked),
         cmocka_unit_test(a_late_wait_does_not_stretch_anything),
         cmocka_unit_test(later_samples_tell_which_of_two_kernels_grew),
+        cmocka_unit_test(failing_that_the_kernel_whose_input_changed_is_blamed),
         cmocka_unit_test(fake_timestamps_are_dropped_and_only_a_lone_kernel_is_inferred),
         cmocka_unit_test(a_reused_address_is_a_new_event),
     };

@@ -87,6 +87,9 @@ static void create(struct gw_cl_call *call)
     queue->asked_size_bytes = forced ? asked_size_bytes : 0;
     if (queue->asked_size_bytes)
         memcpy(queue->asked, gw_cl_pointer(call, 2), asked_size_bytes);
+    cl_device_type type = 0;
+    GW_CL(clGetDeviceInfo)(gw_cl_pointer(call, 1), CL_DEVICE_TYPE, sizeof type, &type, NULL);
+    queue->is_cpu = type & CL_DEVICE_TYPE_CPU;
     queue->forced = forced;
     queue->timeable = forced || (bits & CL_QUEUE_PROFILING_ENABLE);
     queue->out_of_order = bits & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;

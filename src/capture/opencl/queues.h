@@ -14,6 +14,7 @@ struct gw_cl_queue {
     _Alignas(64) cl_command_queue handle;
     struct gw_cl_queue *next_in_bucket, *next;
     _Atomic bool forced, timeable, out_of_order;
+    _Atomic bool is_cpu; /* whose drivers stamp every command anyway */
 
     /* The timed commands that have not been read yet, oldest first. The lock is never held over a driver's call. */
     pthread_mutex_t lock;
@@ -24,7 +25,8 @@ struct gw_cl_queue {
     _Atomic bool has_work;
     _Atomic uint32_t untimed_count;
     _Atomic int64_t expected_ns;
-    _Atomic uint32_t surprises;
+    _Atomic int64_t last_late_ns, held_up_ns; /* of the last wait with everything timed; the lesser of the last two */
+    _Atomic uint32_t owed; /* commands to time in full, after a wait that the estimates could not explain */
 
     size_t asked_size_bytes; /* of the properties as the program gave them */
     cl_queue_properties asked[GW_CL_MAX_QUEUE_PROPERTIES];

@@ -9,6 +9,7 @@ enum { PROOF_SAMPLES = 8, MAX_PERIOD = 128, RARE_CHANGE_LAUNCHES = 32, MAX_CREDI
 /* A series is timed about once for each so much of its device time, which keeps the cost under 1% of that time. */
 #define WORK_PER_SAMPLE_NS (1200 * GW_US)
 #define ALWAYS_TIMED_NS (500 * GW_US)
+#define TIMING_COST_NS (8 * GW_US)
 /* Differences this small are the timer's, not the command's. */
 #define JITTER_NS (2 * GW_US)
 /* A thread may time one more command, whose input has changed, for each so much of wall time. */
@@ -24,7 +25,7 @@ struct gw_cl_series {
     _Alignas(64) _Atomic uint64_t key;
     _Atomic uint64_t input;
     _Atomic int64_t mean_ns, spread_ns;
-    _Atomic uint32_t asked, learned, skipped, gap, surprises, same_input;
+    _Atomic uint32_t asked, learned, skipped, gap, owed, same_input;
 };
 
 struct kernel {
@@ -98,6 +99,7 @@ struct gw_cl_series *gw_cl_series_of(const struct gw_cl_call *call, bool after_w
     SET(rarest->key, key);
     SET(rarest->asked, 0);
     SET(rarest->learned, 0);
+    SET(rarest->owed, 0);
     return rarest;
 }
 
@@ -131,24 +133,30 @@ static bool spend_credit(int64_t now_ns)
 }
 
 /* New arguments or a new upload can turn a short kernel into a long one. */
-static bool input_changed(struct gw_cl_series *series, const struct gw_cl_call *call)
+static bool input_changed(struct gw_cl_series *series, const struct gw_cl_call *call, bool is_cheap)
 {
     uint64_t input = GET(kernel_of(call->arguments[1])->arguments) + upload_count;
     uint32_t same = GET(series->same_input);
     bool changed = input != GET(series->input);
     SET(series->input, input);
     SET(series->same_input, changed ? 0 : same + 1);
-    return changed && (same >= RARE_CHANGE_LAUNCHES || spend_credit(call->open.begin_ns));
+    return changed && (is_cheap || same >= RARE_CHANGE_LAUNCHES || spend_credit(call->open.begin_ns));
 }
 
-bool gw_cl_series_due(struct gw_cl_series *series, const struct gw_cl_call *call, uint32_t surprises)
+uint32_t gw_cl_commands_worth(int64_t surprise_ns)
 {
-    if (GET(series->surprises) != surprises) {
-        SET(series->surprises, surprises);
-        SET(series->asked, 0);
-        SET(series->learned, 0);
+    enum { MOST = 1 << 20 };
+    return surprise_ns / 4 / TIMING_COST_NS < MOST ? surprise_ns / 4 / TIMING_COST_NS : MOST;
+}
+
+bool gw_cl_series_due(struct gw_cl_series *series, const struct gw_cl_call *call, bool is_cheap)
+{
+    bool changed = is_launch(call) && input_changed(series, call, is_cheap);
+    uint32_t owed = GET(series->owed);
+    if (owed) {
+        SET(series->owed, owed - 1);
+        return true;
     }
-    bool changed = is_launch(call) && input_changed(series, call);
     uint32_t skipped = GET(series->skipped), asked = GET(series->asked);
     if (!changed && asked && skipped < GET(series->gap)) {
         SET(series->skipped, skipped + 1);
@@ -172,8 +180,11 @@ void gw_cl_series_learn(struct gw_cl_series *series, int64_t duration_ns)
     SET(series->mean_ns, mean_ns + (duration_ns - mean_ns) / 4);
     SET(series->spread_ns, spread_ns + ((off_ns > 0 ? off_ns : 0) - spread_ns) / 4);
     SET(series->learned, learned + (learned < PROOF_SAMPLES));
-    if (off_ns > mean_ns / 2)
-        SET(series->gap, 0);
+    if (off_ns <= mean_ns / 2)
+        return;
+    SET(series->gap, 0);
+    if (gw_cl_commands_worth(off_ns) > GET(series->owed))
+        SET(series->owed, gw_cl_commands_worth(off_ns));
 }
 
 int64_t gw_cl_series_mean_ns(const struct gw_cl_series *series)

@@ -11,9 +11,11 @@ struct gw_cl_series;
  * wait is of its own series: on an idle GPU, timestamps take in some 10 microseconds of the launch. */
 struct gw_cl_series *gw_cl_series_of(const struct gw_cl_call *call, bool after_wait);
 
-/* Whether to time this command. `surprises` counts the waits on its queue that the estimates could not explain; after
- * each, the series has to prove itself again. */
-bool gw_cl_series_due(struct gw_cl_series *series, const struct gw_cl_call *call, uint32_t surprises);
+/* Whether to time this command. Where timing `is_cheap`, every launch whose input has changed is timed. */
+bool gw_cl_series_due(struct gw_cl_series *series, const struct gw_cl_call *call, bool is_cheap);
+
+/* For how many commands a surprise of this length resumes full timing: as many as cost a quarter of it. */
+uint32_t gw_cl_commands_worth(int64_t surprise_ns);
 
 void gw_cl_series_learn(struct gw_cl_series *series, int64_t duration_ns);
 int64_t gw_cl_series_mean_ns(const struct gw_cl_series *series);

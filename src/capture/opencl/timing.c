@@ -43,8 +43,12 @@ static void time_command(struct gw_cl_call *call, struct gw_cl_timer *timer)
     timer->series = exact ? NULL : gw_cl_series_of(call, !atomic_load_explicit(&queue->has_work, memory_order_relaxed));
     atomic_store_explicit(&queue->has_work, true, memory_order_relaxed);
     /* The program's own event is paid for already. Out of order, no neighbour bounds an estimate. */
-    bool timed = exact || timer->event || queue->out_of_order ||
-                 gw_cl_series_due(timer->series, call, atomic_load_explicit(&queue->surprises, memory_order_relaxed));
+    bool timed = exact || timer->event || queue->out_of_order || gw_cl_series_due(timer->series, call, queue->is_cpu);
+    uint32_t owed = atomic_load_explicit(&queue->owed, memory_order_relaxed);
+    if (owed) {
+        atomic_store_explicit(&queue->owed, owed - 1, memory_order_relaxed);
+        timed = true;
+    }
     if (timed && !exact && queue->pending_count >= MAX_PENDING) {
         gw_cl_pending_collect(queue, GW_CL_OR_FAILED);
         timed = queue->pending_count < MAX_PENDING;
@@ -97,11 +101,23 @@ static void keep_event(struct gw_cl_call *call, struct gw_cl_timer *timer)
         RELAXED_ADD(timer->queue->expected_ns, gw_cl_pending_collect(timer->queue, GW_CL_FINISHED));
 }
 
+/* A queue that is late even with everything timed is held up by something else, such as another queue. */
+static void weigh_surprise(struct gw_cl_queue *queue, int64_t late_ns)
+{
+    if (queue->untimed_count) {
+        if (late_ns > 2 * queue->held_up_ns + SLOW_CALL_NS)
+            queue->owed = gw_cl_commands_worth(late_ns);
+    } else if (atomic_load_explicit(&queue->has_work, memory_order_relaxed)) {
+        late_ns = late_ns > 0 ? late_ns : 0;
+        int64_t before_ns = atomic_exchange_explicit(&queue->last_late_ns, late_ns, memory_order_relaxed);
+        atomic_store_explicit(&queue->held_up_ns, before_ns < late_ns ? before_ns : late_ns, memory_order_relaxed);
+    }
+}
+
 static void after_wait(const struct gw_cl_call *call, struct gw_cl_queue *queue)
 {
     int64_t expected_ns = gw_cl_pending_collect(queue, GW_CL_OR_FAILED) + queue->expected_ns;
-    if (queue->untimed_count && call->open.end_ns - call->open.begin_ns > 2 * expected_ns + SLOW_CALL_NS)
-        queue->surprises++;
+    weigh_surprise(queue, call->open.end_ns - call->open.begin_ns - expected_ns - expected_ns / 2);
     if (call->id != GW_clWaitForEvents || !queue->pending_count) {
         atomic_store_explicit(&queue->has_work, false, memory_order_relaxed);
         atomic_store_explicit(&queue->untimed_count, 0, memory_order_relaxed);
