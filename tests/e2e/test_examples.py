@@ -80,12 +80,30 @@ def test_normals_as_asked_is_told_that_tear_down_waited_for_generation(trace):
     )
 
 
+def test_backprop_as_asked_is_told_that_its_second_queue_was_never_created(trace):
+    traced = trace(example("backprop"), "--small", "--as-asked")
+    assert traced.code == 1
+    (finding,) = traced.findings("handle-never-created")
+    assert "clEnqueueNDRangeKernel" in source_of(finding) and len(traced.alarms) == 1
+    assert any("forward_queue = clCreateCommandQueue" in source_of(related) for related in finding["related"])
+    screen = first_screen(traced)
+    assert "CL_INVALID_COMMAND_QUEUE" in screen and "[handle-never-created]" in screen
+    assert re.search(r'A timer around "forward" \S+ measures only the launches', screen)
+
+
 def test_solver_as_asked_is_told_that_a_forked_child_cannot_use_the_runtime(trace):
     traced = trace(example("solver"), "--small", "--as-asked", "--patience", "2")
     assert traced.code == 1 and "0 of 2 workers" in traced.stdout
     (finding,) = traced.findings("use-after-fork")
     assert any("fork()" in source_of(related) for related in finding["related"])
     assert "[use-after-fork]" in first_screen(traced)
+
+
+def test_solver_with_threads_is_told_that_two_contexts_got_mixed(trace):
+    traced = trace(example("solver"), "--small", "--as-asked", "--threads")
+    assert traced.code == 1 and "1 of 2 workers" in traced.stdout
+    screen = first_screen(traced)
+    assert "CL_INVALID_CONTEXT" in screen and '"current context"' in screen and "[context-mismatch]" in screen
 
 
 def test_solver_uses_every_device_at_once(trace):
