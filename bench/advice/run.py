@@ -45,6 +45,7 @@ class Result:
     real_ns: float
     predicted_ns: int
     still_advised: bool
+    next_advised: tuple[str, ...]  # functions that the fix brought in, and that could be improved in turn
 
     @property
     def error(self) -> float | None:
@@ -81,12 +82,13 @@ def list_pairs(build: Path) -> list[Pair]:
     ]
 
 
-def advised_ns(gpuwhy: Path, traces: Path, pair: Pair, form: str) -> int:
-    """The gain of the best advice of the pair's kind, or 0."""
+def advice_for(gpuwhy: Path, traces: Path, pair: Pair, form: str) -> dict[str, int]:
+    """The gains of the advice of the pair's kind, by the function that it is about."""
     trace = traces / f"{pair.name}-{form}"
     run(gpuwhy, "run", "-o", trace, "--", pair.program, pair.name, form)
     findings = json.loads(run(gpuwhy, "report", trace, "--format", "json"))["findings"]
-    return max((f["gain_ns"] for f in findings if f["id"] == pair.advice and f["severity"] == "advice"), default=0)
+    advice = [f for f in reversed(findings) if f["id"] == pair.advice and f["severity"] == "advice"]
+    return {f["message"].split()[0]: f["gain_ns"] for f in advice}
 
 
 def measure(gpuwhy: Path, traces: Path, pair: Pair, repeats: int) -> Result:
@@ -94,12 +96,14 @@ def measure(gpuwhy: Path, traces: Path, pair: Pair, repeats: int) -> Result:
     times_ns = [int(line.split()[1]) for line in lines]
     if len({line.split()[2] for line in lines}) != 1:
         raise Failed(f"the fix changed the result: {lines}")
+    first, left = (advice_for(gpuwhy, traces, pair, form) for form in ("before", "after"))
     return Result(
         device.removeprefix("device "),
         statistics.median(times_ns[::2]),
         statistics.median(before - after for before, after in zip(times_ns[::2], times_ns[1::2], strict=True)),
-        advised_ns(gpuwhy, traces, pair, "before"),
-        advised_ns(gpuwhy, traces, pair, "after") > 0,
+        max(first.values(), default=0),
+        bool(left.keys() & first.keys()),
+        tuple(left.keys() - first.keys()),
     )
 
 
@@ -107,6 +111,7 @@ def print_row(pair: Pair, result: Result) -> None:
     times = " | ".join(f"{ns / 1e6:.1f}" for ns in (result.before_ns, result.predicted_ns, result.real_ns))
     error = "no gain, no advice" if result.error is None else f"{result.error:+.0%}"
     after = "STILL ADVISED" if result.still_advised else "gone"
+    after += "".join(f"; next, `{function}`" for function in result.next_advised)
     print(f"| {pair.name} | {pair.api} | `{pair.advice}` | {times} | {error} | {after} |", flush=True)
 
 

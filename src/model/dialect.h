@@ -15,6 +15,10 @@ struct gw_dialect {
     /* Whether making this memory also filled it. */
     bool (*is_made_full)(const struct gw_object *memory);
 
+    /* What tracing adds on a GPU, and a program run without gpuwhy therefore cannot save: to a small transfer's call,
+     * to a wait, and to the duration of a kernel that was estimated from timed ones. Found on an NVIDIA H200. */
+    int64_t traced_transfer_ns, traced_wait_ns, traced_estimate_ns;
+
     const char *queue;       /* "stream" */
     const char *drop_wait;   /* a sentence, less its full stop */
     const char *pin;         /* how to get pinned memory */

@@ -25,7 +25,8 @@ static void load_measured(const struct gw_device *device, struct gw_prices *pric
     prices->zero_copy = device->zero_copy;
     if (device->zero_copy || !device->name || !gw_baseline_load(device->api, device->name, &baseline))
         return;
-    *prices = (struct gw_prices){baseline.zero_copy, rates_from(&baseline.upload), rates_from(&baseline.download)};
+    *prices = (struct gw_prices){baseline.zero_copy, baseline.transfer_ns, rates_from(&baseline.upload),
+                                 rates_from(&baseline.download)};
 }
 
 /* A bus is about as fast one way as the other, so either direction stands in for one that was never measured. */

@@ -15,6 +15,7 @@ struct gw_rates {
 
 struct gw_prices {
     bool zero_copy;
+    int64_t transfer_ns; /* the fixed cost of a blocking transfer; 0 if unknown */
     struct gw_rates upload, download;
 };
 

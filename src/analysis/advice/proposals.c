@@ -2,6 +2,7 @@
 #include "analysis/replay/graph.h"
 #include "analysis/replay/path.h"
 #include "base/numbers.h"
+#include "model/dialect.h"
 
 enum { MOST_TRIED = 12, MOST_NAMED = 3 };
 
@@ -47,14 +48,12 @@ struct gw_proposal *gw_proposal_at(struct gw_proposals *proposals, const struct 
 
 /* A CPU device's worker often takes the core of the thread that woke it. The wait then begins early, in the enqueue or
  * the flush, and goes with it: a worker that is kept busy is not woken. */
-static void add_lost_core(struct gw_analysis *analysis, struct gw_proposal *proposal, gw_id wait)
+static void add_lost_core(struct gw_analysis *analysis, struct gw_proposal *proposal, gw_id wait, gw_id awaited)
 {
     enum { REACH = 4 };
     const struct gw_model *model = analysis->model;
-    gw_id awaited = gw_call_awaited_work(model, wait), id = model->commands.items[awaited].call;
+    gw_id id = model->commands.items[awaited].call;
     const struct gw_command *command = &model->commands.items[awaited];
-    if (!model->devices.items[gw_command_device(model, awaited)].is_cpu || command->timing == GW_TIMING_UNKNOWN)
-        return;
     for (int i = 0; i < REACH && id && id < wait; i++, id = gw_graph(analysis)->next_calls[id]) {
         const struct gw_call *call = &model->calls.items[id];
         int64_t ns = call->end_ns - call->begin_ns;
@@ -67,12 +66,34 @@ static void add_lost_core(struct gw_analysis *analysis, struct gw_proposal *prop
     }
 }
 
+/* A timed launch on an idle GPU is stamped as started while its enqueue is still under way. The launches that were
+ * estimated from it inherit that, though they would not take so long back to back. */
+static void discount_tracing(const struct gw_model *model, struct gw_proposal *proposal, gw_id wait, gw_id awaited)
+{
+    const struct gw_dialect *dialect = gw_call_dialect(model, wait);
+    const struct gw_command *command = &model->commands.items[awaited];
+    int64_t early_ns = gw_min(
+        model->calls.items[command->call].end_ns - command->start_ns,
+        gw_min(dialect->traced_estimate_ns - command->timing_cost_ns, (command->end_ns - command->start_ns) / 2));
+    proposal->cost_ns +=
+        gw_min(dialect->traced_wait_ns, (model->calls.items[wait].end_ns - model->calls.items[wait].begin_ns) / 2);
+    if (command->timing == GW_TIMING_ESTIMATED && gw_command_is_launch(command) && early_ns > 0)
+        gw_edit(&proposal->change, GW_EDIT_SHORTEN, awaited, early_ns);
+}
+
 void gw_propose_no_wait(struct gw_analysis *analysis, struct gw_proposal *proposal, gw_id call)
 {
     proposal->count++;
     proposal->bound_ns += analysis->model->calls.items[call].end_ns - analysis->model->calls.items[call].begin_ns;
     gw_edit(&proposal->change, GW_EDIT_NO_WAIT, call, 0);
-    add_lost_core(analysis, proposal, call);
+    const struct gw_model *model = analysis->model;
+    gw_id awaited = gw_call_awaited_work(model, call);
+    if (model->commands.items[awaited].timing == GW_TIMING_UNKNOWN)
+        return;
+    if (model->devices.items[gw_command_device(model, awaited)].is_cpu)
+        add_lost_core(analysis, proposal, call, awaited);
+    else
+        discount_tracing(model, proposal, call, awaited);
 }
 
 static int by_bound(const void *left, const void *right)

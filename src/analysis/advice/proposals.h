@@ -10,7 +10,7 @@ struct gw_proposal {
     gw_id other_call; /* for the rule's own use, as are `other_count` and `size_bytes` */
     uint64_t count, other_count, size_bytes;
     int64_t bound_ns; /* the time that the change touches, and so the most that it can save alone */
-    int64_t cost_ns;  /* what the fix adds, outside the replay */
+    int64_t cost_ns;  /* what the fix adds, or only tracing had added, outside the replay */
     struct gw_change change;
     int64_t gain_ns;           /* 0 until priced, and if it is not worth saying */
     GW_VECTOR(gw_id) partners; /* calls at other sites that must change too, for that gain */

@@ -62,8 +62,8 @@ static void gather_maps(struct gw_analysis *analysis, struct gw_proposals *propo
             rates->pageable < rates->mapped * 1.1 || (double)host_ns < (double)map->size / FASTEST_MEMCPY)
             continue;
         double now_ns = (double)(gw_transfer_cost_ns(model, id) + host_ns + gw_transfer_cost_ns(model, unmap));
-        double usual_ns = (double)map->size / rates->mapped;
-        double saved_ns = (now_ns < usual_ns ? now_ns : usual_ns) - (double)map->size / rates->pageable;
+        double most_ns = 1.5 * (double)map->size / rates->mapped; /* any more is the host's other work */
+        double saved_ns = (now_ns < most_ns ? now_ns : most_ns) - (double)map->size / rates->pageable;
         if (saved_ns <= 0)
             continue;
         struct gw_proposal *proposal = gw_proposal_at(proposals, model, map->call);

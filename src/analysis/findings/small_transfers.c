@@ -2,6 +2,7 @@
 #include "analysis/advice/prices.h"
 #include "analysis/replay/graph.h"
 #include "base/numbers.h"
+#include "model/dialect.h"
 
 enum { SHORTEST_RUN = 4 };
 
@@ -38,6 +39,17 @@ static bool continues(const struct gw_model *model, gw_id last, gw_id id)
            ((a->object && a->object == b->object) || gw_command_site(model, last) == gw_command_site(model, id));
 }
 
+/* The part of a transfer's call that is there only under gpuwhy. No blocking one is quicker than was measured. */
+static int64_t tracing_ns(struct gw_analysis *analysis, gw_id id)
+{
+    const struct gw_model *model = analysis->model;
+    const struct gw_call *call = &model->calls.items[id];
+    int64_t ns = call->end_ns - call->begin_ns;
+    int64_t least_ns =
+        call->flags & GW_CALL_BLOCKS ? gw_prices(analysis)[gw_command_device(model, call->command)].transfer_ns : 0;
+    return gw_clamp(gw_call_dialect(model, id)->traced_transfer_ns, 0, gw_min(ns * 2 / 5, ns - least_ns));
+}
+
 /* An upload goes when the host has all its pieces ready, and a download before the host wants the first. */
 static void close_run(struct gw_analysis *analysis, struct gw_proposals *proposals, const struct run *run)
 {
@@ -63,6 +75,7 @@ static void close_run(struct gw_analysis *analysis, struct gw_proposals *proposa
             (owner != id && owner == last->call))
             continue;
         gw_edit(&proposal->change, GW_EDIT_DROP_CALL, id, 0);
+        proposal->cost_ns += owner == id ? tracing_ns(analysis, id) : 0;
     }
     gw_id command = model->calls.items[kept].command;
     double added_bytes = (double)(run->size_bytes - model->commands.items[command].size);

@@ -8,7 +8,7 @@
 #define ASSUMED_GAP_NS GW_US
 enum { SAMPLES = 255, FEWEST_SAMPLES = 3 };
 
-/* An even sample of a series of any length. */
+/* A sample of a series of any length. */
 struct sample {
     int64_t values[SAMPLES + 1];
     uint32_t count, seen, shift;
@@ -33,7 +33,8 @@ enum gw_engine gw_engine_of(const struct gw_model *model, gw_id command)
 
 static void add_sample(struct sample *sample, int64_t value)
 {
-    if (sample->seen++ & ((1U << sample->shift) - 1))
+    /* An even stride would fall in step with the program's loop. Multiples of the golden ratio never do. */
+    if (sample->shift && (sample->seen++ * 0x9e3779b9U) >> (32 - sample->shift))
         return;
     sample->values[sample->count++] = gw_max(value, 0);
     if (sample->count <= SAMPLES)
@@ -41,7 +42,7 @@ static void add_sample(struct sample *sample, int64_t value)
     sample->count /= 2;
     sample->shift++;
     for (size_t i = 0; i < sample->count; i++)
-        sample->values[i] = sample->values[2 * i];
+        sample->values[i] = sample->values[2 * i + i % 2];
 }
 
 /* The lower quartile: whatever else happens only adds to these costs. */

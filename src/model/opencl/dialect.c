@@ -17,6 +17,8 @@ static bool is_made_full(const struct gw_object *memory)
 static const struct gw_dialect opencl = {.api = GW_API_OPENCL,
                                          .is_shared = is_shared,
                                          .is_made_full = is_made_full,
+                                         .traced_transfer_ns = 7000,
+                                         .traced_estimate_ns = 7000,
                                          .queue = "queue",
                                          .drop_wait = "Remove it, or call clFlush in its place",
                                          .pin = "a CL_MEM_ALLOC_HOST_PTR buffer that stays mapped",
