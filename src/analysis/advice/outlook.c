@@ -14,19 +14,10 @@ static int64_t path_ns(const struct gw_path *path, const char *kernel)
     return 0;
 }
 
-static int64_t halved_gain_ns(struct gw_analysis *analysis, const char *kernel)
+static int64_t halved_gain_ns(struct gw_analysis *analysis, gw_id launch)
 {
-    const struct gw_model *model = analysis->model;
-    struct gw_change change = {0};
-    GW_EACH_ID(id, model->commands) {
-        const struct gw_command *command = &model->commands.items[id];
-        if (command->name == kernel && gw_command_is_launch(command) &&
-            !(model->calls.items[command->call].flags & GW_CALL_LEFT_OUT))
-            gw_edit(&change, GW_EDIT_SHORTEN, id, (command->end_ns - command->start_ns) / 2);
-    }
-    int64_t gain_ns = gw_replay_gain_ns(analysis, &change, 1);
-    free(change.items);
-    return gain_ns;
+    struct gw_edit edit = {.id = launch, .kind = GW_EDIT_HALVE};
+    return gw_replay_gain_ns(analysis, &(struct gw_change){&edit, 1, 1}, 1);
 }
 
 static int by_gain(const void *left, const void *right)
@@ -53,7 +44,7 @@ static void *make(struct gw_analysis *analysis)
         struct gw_what_if what_if = {work->name, work->site, work->device_ns, path_ns(gw_path(analysis), work->name),
                                      0};
         if (what_if.path_ns) { /* else nothing waits for it */
-            what_if.gain_ns = halved_gain_ns(analysis, work->name);
+            what_if.gain_ns = halved_gain_ns(analysis, work->first_command);
             replays--;
         }
         GW_PUSH(outlook->what_ifs, what_if);

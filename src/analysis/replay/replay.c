@@ -1,51 +1,12 @@
 /* A simulation. Threads run ahead until they need a command whose end is not yet known; commands take their engines in
- * the order in which they become ready. Each keeps the delay that it had after whatever held it up in the recording,
- * and has at most the device's usual delay after everything else. */
-#include "analysis/replay/replay.h"
-#include "analysis/replay/graph.h"
-#include "base/heap.h"
+ * the order in which they become ready. This is the host's side. */
+#include "analysis/replay/simulation.h"
 #include "base/numbers.h"
 #include "trace/clock.h"
 
 /* A wait that returns later than this after its command was spent on something that the trace does not show. */
 #define LONGEST_WAKE_NS (300 * GW_US)
 #define LONGEST_CPU_WAKE_NS (8 * GW_MS)
-/* A start this late is the driver's work on the command, which no amount of queueing ahead hides. */
-#define LONGEST_LAUNCH_NS (10 * GW_MS)
-#define IS_THREAD 0x80000000U
-#define EDITED(kind) (1U << (kind))
-
-struct command {
-    int64_t time_ns;      /* when it was enqueued, then when it was ready, and last its end */
-    uint32_t waiter;      /* the first of those that wait for it: a command, or IS_THREAD and a thread */
-    uint32_t next_waiter; /* in the list that this one is in */
-};
-
-struct thread {
-    gw_id call;
-    bool has_begun;
-    int64_t now_ns, recorded_ns; /* when its last call returned, in the replay and in the recording */
-    uint32_t next_waiter;
-};
-
-struct replay {
-    const struct gw_graph *graph;
-    const struct gw_model *model;
-    enum gw_turn_order order;
-    uint8_t *call_edits, *command_edits; /* EDITED bits */
-    int64_t *saved_ns;                   /* by command */
-    struct gw_change amounts;            /* the edits of calls that have an amount, sorted by call */
-    struct command *commands;
-    bool *is_over;
-    uint32_t *edges_over; /* for a command with many edges, how many are known to be over */
-    struct thread *threads;
-    int64_t (*engines)[GW_ENGINE_COUNT][GW_MAX_SLOTS]; /* by device: when each slot is free */
-    struct gw_heap ready;
-    GW_VECTOR(uint32_t) woken;
-    struct gw_map returns; /* from a followed call to its place in `return_times` */
-    GW_VECTOR(int64_t) return_times;
-    GW_VECTOR(gw_id) linked_threads; /* that wait for another thread's call */
-};
 
 static int by_id(const void *left, const void *right)
 {
@@ -57,6 +18,8 @@ static void apply(struct replay *replay, const struct gw_change *change)
     GW_EACH(edit, *change) {
         *(edit->kind < GW_EDIT_SHORTEN ? &replay->call_edits[edit->id] : &replay->command_edits[edit->id]) |=
             EDITED(edit->kind);
+        if (edit->kind == GW_EDIT_HALVE)
+            replay->halved = replay->model->commands.items[edit->id].name;
         if (edit->kind == GW_EDIT_SHORTEN && llabs(edit->ns) > llabs(replay->saved_ns[edit->id]))
             replay->saved_ns[edit->id] = edit->ns;
         if (edit->kind < GW_EDIT_SHORTEN && (edit->ns || edit->other))
@@ -82,114 +45,6 @@ static int64_t amount_ns(const struct replay *replay, gw_id call, enum gw_edit_k
     GW_EACH(edit, amounts)
         ns += edit->kind == kind ? edit->ns : 0;
     return ns;
-}
-
-static void end_command(struct replay *replay, gw_id id, int64_t end_ns)
-{
-    replay->commands[id].time_ns = end_ns;
-    replay->is_over[id] = true;
-    for (uint32_t waiter = replay->commands[id].waiter; waiter;) {
-        GW_PUSH(replay->woken, waiter);
-        waiter = waiter & IS_THREAD ? replay->threads[waiter & ~IS_THREAD].next_waiter
-                                    : replay->commands[waiter].next_waiter;
-    }
-}
-
-/* True if the command is over. If not, the waiter is woken when it is. */
-static bool await(struct replay *replay, uint32_t waiter, gw_id id)
-{
-    if (replay->is_over[id])
-        return true;
-    *(waiter & IS_THREAD ? &replay->threads[waiter & ~IS_THREAD].next_waiter : &replay->commands[waiter].next_waiter) =
-        replay->commands[id].waiter;
-    replay->commands[id].waiter = waiter;
-    return false;
-}
-
-static bool is_dropped(const struct replay *replay, const struct gw_command *command)
-{
-    return command->kind != GW_COMMAND_JOIN && (replay->call_edits[command->call] & EDITED(GW_EDIT_DROP_CALL));
-}
-
-/* When the command could start if its engine were free. `edges_ns` is when the last of its edges is over. */
-static int64_t ready_ns(const struct replay *replay, gw_id id, int64_t enqueued_ns, int64_t edges_ns,
-                        int64_t recorded_edges_ns)
-{
-    const struct gw_model *model = replay->model;
-    const struct gw_command *command = &model->commands.items[id];
-    const struct gw_pace *pace = &replay->graph->paces[gw_command_device(model, id)];
-    if (is_dropped(replay, command))
-        return gw_max(enqueued_ns, edges_ns);
-    enum gw_bound bound =
-        replay->command_edits[id] & EDITED(GW_EDIT_PROMPT) ? GW_BOUND_ENGINE : replay->graph->bounds[id];
-    bool is_work = gw_command_is_work(command);
-    int64_t launch_ns = command->start_ns - model->calls.items[command->call].begin_ns;
-    int64_t gap_ns = command->start_ns - recorded_edges_ns, usual_gap_ns = is_work ? pace->gap_ns : 0;
-    if (bound != GW_BOUND_ENQUEUE)
-        launch_ns = gw_min(launch_ns, is_work ? pace->launch_ns : 0);
-    else if (!gw_command_is_launch(command) || (command->flags & GW_COMMAND_FIRST_LAUNCH) ||
-             launch_ns > LONGEST_LAUNCH_NS)
-        usual_gap_ns += gw_max(0, launch_ns - pace->launch_ns);
-    if (bound != GW_BOUND_EDGE)
-        gap_ns = gw_min(gap_ns, usual_gap_ns);
-    return gw_max(enqueued_ns + launch_ns, edges_ns ? edges_ns + gap_ns : 0);
-}
-
-static int64_t duration_ns(const struct replay *replay, gw_id id)
-{
-    const struct gw_command *command = &replay->model->commands.items[id];
-    int64_t saved_ns = replay->command_edits[id] & EDITED(GW_EDIT_SHORTEN) ? replay->saved_ns[id] : 0;
-    return is_dropped(replay, command) ? 0 : gw_max(0, command->end_ns - command->start_ns - saved_ns);
-}
-
-static void advance_command(struct replay *replay, gw_id id)
-{
-    const struct gw_model *model = replay->model;
-    const struct gw_command *command = &model->commands.items[id];
-    const struct gw_edge *edges = model->edges.items + command->first_edge;
-    bool is_unchained = replay->command_edits[id] & EDITED(GW_EDIT_UNCHAIN), has_many = command->edge_count > 2;
-    if (command->kind == GW_COMMAND_USER_EVENT && replay->graph->rivals[id])
-        return;
-    for (uint32_t i = has_many ? replay->edges_over[id] : 0; i < command->edge_count; i++) {
-        if ((is_unchained && edges[i].kind == GW_EDGE_QUEUE) || await(replay, id, edges[i].from))
-            continue;
-        if (has_many)
-            replay->edges_over[id] = i;
-        return;
-    }
-    int64_t edges_ns = 0, recorded_ns = 0;
-    for (uint32_t i = 0; i < command->edge_count; i++) {
-        if (!is_unchained || edges[i].kind != GW_EDGE_QUEUE)
-            edges_ns = gw_max(edges_ns, replay->commands[edges[i].from].time_ns);
-        recorded_ns = gw_max(recorded_ns, model->commands.items[edges[i].from].end_ns);
-    }
-    int64_t start_ns = ready_ns(replay, id, replay->commands[id].time_ns, edges_ns, recorded_ns);
-    if (gw_engine_of(model, id) == GW_ENGINE_NONE || is_dropped(replay, command)) {
-        end_command(replay, id, start_ns + duration_ns(replay, id));
-        return;
-    }
-    replay->commands[id].time_ns = start_ns;
-    if (replay->order == GW_TURNS_AS_RECORDED && replay->graph->bounds[id] == GW_BOUND_ENGINE)
-        start_ns += command->start_ns -
-                    ready_ns(replay, id, model->calls.items[command->call].begin_ns, recorded_ns, recorded_ns);
-    gw_heap_push(&replay->ready, start_ns, id);
-}
-
-static void run_on_engine(struct replay *replay, gw_id id)
-{
-    const struct gw_model *model = replay->model;
-    gw_id device = gw_command_device(model, id), rival = replay->graph->rivals[id];
-    const struct gw_pace *pace = &replay->graph->paces[device];
-    enum gw_engine engine = gw_engine_of(model, id);
-    int64_t *slots = replay->engines[device][engine], *slot = slots;
-    for (uint32_t i = 1; i < pace->slots[engine]; i++)
-        slot = slots[i] < *slot ? &slots[i] : slot;
-    int64_t gap_ns = rival ? model->commands.items[id].start_ns - model->commands.items[rival].end_ns : 0;
-    if (replay->graph->bounds[id] != GW_BOUND_ENGINE)
-        gap_ns = gw_min(gap_ns, pace->gap_ns);
-    int64_t end_ns = gw_max(replay->commands[id].time_ns, *slot ? *slot + gap_ns : 0) + duration_ns(replay, id);
-    *slot = gw_max(*slot, end_ns);
-    end_command(replay, id, end_ns);
 }
 
 /* When the thread's next call begins, or -1 if that depends on a call of another thread that is still to come. */
@@ -246,7 +101,7 @@ static int64_t own_cost_ns(const struct replay *replay, gw_id id, gw_id hold)
 /* False if the thread has to wait. Else raises `time_ns` to the command's end. */
 static bool pass(struct replay *replay, gw_id thread, gw_id command, int64_t *time_ns)
 {
-    if (command && !await(replay, IS_THREAD | thread, command))
+    if (command && !gw_replay_await(replay, IS_THREAD | thread, command))
         return false;
     *time_ns = gw_max(*time_ns, replay->commands[command].time_ns);
     return true;
@@ -285,10 +140,10 @@ static void enqueue(struct replay *replay, gw_id call, int64_t time_ns)
         first--;
     for (gw_id id = first; id && id < model->commands.count && model->commands.items[id].call == call; id++) {
         replay->commands[id].time_ns = time_ns;
-        advance_command(replay, id);
+        gw_replay_advance_command(replay, id);
     }
     if (replay->graph->marks[call] & GW_MARK_SETS)
-        end_command(replay, gw_ties_of(&replay->graph->sets, call).items->other, time_ns);
+        gw_replay_end_command(replay, gw_ties_of(&replay->graph->sets, call).items->other, time_ns);
 }
 
 static void publish_return(struct replay *replay, gw_id call, int64_t time_ns)
@@ -339,9 +194,9 @@ static int64_t simulate(struct replay *replay)
         if (next & IS_THREAD) {
             advance_thread(replay, next & ~IS_THREAD);
         } else if (next) {
-            advance_command(replay, next);
+            gw_replay_advance_command(replay, next);
         } else {
-            run_on_engine(replay, gw_heap_pop(&replay->ready).value);
+            gw_replay_run_on_engine(replay, gw_heap_pop(&replay->ready).value);
         }
     }
     int64_t last_ns = model->run.begin_ns, recorded_ns = model->run.begin_ns;
