@@ -25,7 +25,7 @@ endif()
 
 # Optional: cuRAND for `normals`.
 find_package(CUDAToolkit QUIET)
-if(TARGET CUDA::cudart AND TARGET CUDA::curand)
+if((GPUWHY_CUDA OR NOT DEFINED GPUWHY_CUDA) AND TARGET CUDA::cudart AND TARGET CUDA::curand)
   target_compile_definitions(example_normals PRIVATE HAVE_CURAND)
   target_link_libraries(example_normals PRIVATE CUDA::cudart CUDA::curand)
 endif()
