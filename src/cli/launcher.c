@@ -3,6 +3,7 @@
 #include "trace/clock.h"
 #include "trace/control.h"
 #include <dirent.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <unistd.h>
 
@@ -61,15 +62,16 @@ static char *remove_trace(const char *path)
     return error;
 }
 
-static uint32_t count_entries(const char *path)
+static bool holds_only(const char *path, const char *pattern)
 {
-    uint32_t count = 0;
     DIR *listing = opendir(path);
-    for (const struct dirent *entry; listing && (entry = readdir(listing));)
-        count += strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+    bool only = listing;
+    for (const struct dirent *entry; only && (entry = readdir(listing));)
+        only =
+            fnmatch("@(.|..)", entry->d_name, FNM_EXTMATCH) == 0 || fnmatch(pattern, entry->d_name, FNM_EXTMATCH) == 0;
     if (listing)
         closedir(listing);
-    return count;
+    return only;
 }
 
 /* With `first` at 0 the folder is wanted whole, which it cannot be if it holds anything else: then all is kept. */
@@ -77,11 +79,14 @@ static void remove_ranks(const char *path, uint32_t first)
 {
     struct gw_names names = {0};
     struct gw_rank_folders ranks = gw_rank_folders(path, &names);
-    bool may_remove = first || ranks.count == count_entries(path);
+    bool may_remove = first || holds_only(path, GW_RANK_PREFIX "@(0|[1-9]*([0-9]))");
+    GW_EACH(rank, ranks)
+        may_remove = may_remove && (first || holds_only(rank->path, "@(" GW_CONTROL_FILE "|*" GW_STREAM_SUFFIX "*)"));
     GW_EACH(rank, ranks) {
         if (may_remove && rank->number >= first) {
             char *error = remove_trace(rank->path);
-            may_remove = !error && rmdir(rank->path) == 0;
+            may_remove = !error;
+            rmdir(rank->path);
             free(error);
         }
     }

@@ -29,7 +29,7 @@ class Subject:
 
 
 def generate(folder, **settings):
-    """See bench/formats/generate.c. By default: 3 rounds of 4 x smooth (1 ms, line 10), reduce, and a read (line 30)."""
+    """See bench/formats/generate.c. By default: 3 rounds of 4 x smooth (1 ms), reduce, and a read."""
     made = run(BUILD / "bench" / "generate_trace", folder, *(f"{name}={value}" for name, value in settings.items()))
     assert made.returncode == 0, made.stderr
     return Subject(folder)

@@ -74,7 +74,7 @@ def column(page, table, title):
 
 
 def test_the_page_agrees_with_the_json_report(subject, show):
-    page, report = show(subject).report
+    page, report = show(subject), subject.report
     expect(page.locator("#verdict")).to_contain_text(f"{report['run']['calls']:,} calls")
     expect(page.locator(".finding")).to_have_count(len(report["findings"]))
     if report["kernels"]:

@@ -96,7 +96,7 @@ def lengths(slices):
 
 
 def test_slices_and_flows_agree_with_the_json_report(subject, tmp_path):
-    trace, report = Decoded(subject.write(tmp_path / "out.pftrace")).report
+    trace, report = Decoded(subject.write(tmp_path / "out.pftrace")), subject.report
     kernels = trace.of("kernel", "batch")
     assert Counter(each.name for each in kernels) == {row["name"]: row["count"] for row in report["kernels"]}
     assert lengths(kernels) == totals((row["name"], row["device_ns"]) for row in report["kernels"])

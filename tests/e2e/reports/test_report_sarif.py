@@ -34,7 +34,7 @@ def repository(folder, padding=0):
 
 
 def test_every_finding_is_a_result_that_code_scanning_takes(subject, tmp_path):
-    path, findings = subject.write(tmp_path / "out.sarif").report["findings"]
+    path, findings = subject.write(tmp_path / "out.sarif"), subject.report["findings"]
     run = read(path)
     levels = {"error": "error", "warning": "warning", "advice": "note", "note": "note"}
     records = loader.load_sarif_file(str(path)).get_records()

@@ -21,11 +21,12 @@ def assert_sound(path):
 
 
 def test_the_tables_agree_with_the_json_report(subject, tmp_path):
-    path, report = subject.write(tmp_path / "out.db").report
+    path, report = subject.write(tmp_path / "out.db"), subject.report
     assert_sound(path)
     kernels = query(
         path,
-        "SELECT name, count(*), ifnull(sum(duration_ns), 0) FROM commands WHERE kind IN ('kernel', 'batch') GROUP BY name",
+        "SELECT name, count(*), ifnull(sum(duration_ns), 0) FROM commands"
+        " WHERE kind IN ('kernel', 'batch') GROUP BY name",
     )
     assert sorted(kernels) == sorted((row["name"], row["count"], row["device_ns"]) for row in report["kernels"])
     calls = query(path, "SELECT name, line, duration_ns FROM calls LEFT JOIN sites ON sites.id = site")
@@ -49,7 +50,8 @@ def test_an_edge_crosses_streams(tmp_path):
     path = Subject(RECORDED_CUDA / "two_streams").write(tmp_path / "out.db")
     assert query(
         path,
-        "SELECT 1 FROM edges JOIN commands a ON a.id = earlier JOIN commands b ON b.id = later WHERE a.queue != b.queue AND edges.kind = 'event'",
+        "SELECT 1 FROM edges JOIN commands a ON a.id = earlier JOIN commands b ON b.id = later"
+        " WHERE a.queue != b.queue AND edges.kind = 'event'",
     )
     assert not query(path, "SELECT 1 FROM edges WHERE earlier >= later")
 
@@ -58,7 +60,8 @@ def test_ranks_keep_their_own_edges_and_share_sites(tmp_path):
     path = generate(tmp_path / "job", ranks=3).write(tmp_path / "out.db")
     ranks = query(
         path,
-        "SELECT a.rank, b.rank, 1 FROM edges JOIN commands a ON a.id = earlier JOIN commands b ON b.id = later WHERE b.kind != 'join'",
+        "SELECT a.rank, b.rank, 1 FROM edges JOIN commands a ON a.id = earlier JOIN commands b ON b.id = later"
+        " WHERE b.kind != 'join'",
     )
     assert totals(((a, b), one) for a, b, one in ranks) == {(rank, rank): 17 for rank in range(3)}
     assert query(path, "SELECT count(*) FROM sites WHERE line = 10") == [(1,)]
