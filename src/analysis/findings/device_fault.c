@@ -86,14 +86,19 @@ static gw_id *find_culprits(const struct gw_model *model)
     return culprits;
 }
 
-static void name_culprit(struct gw_failures *failures, struct gw_finding *finding, gw_id launch)
+/* `report` is the call that gave the program the error; 0 if the wait that --serialize added took it away. */
+static void name_culprit(struct gw_failures *failures, gw_id launch, gw_id report)
 {
     const struct gw_model *model = failures->model;
-    gw_string_add(&finding->message,
-                  "%s, faulted on the device. With --serialize, the wait right after it was the "
-                  "first to fail.",
-                  gw_command_words(model, model->calls.items[launch].command).text);
+    struct gw_finding *finding = gw_finding_add(failures->findings, model, &gw_rule_device_fault, launch);
+    if (!finding)
+        return;
+    gw_string_add(
+        &finding->message,
+        "The kernel %s, faulted on the device. With --serialize, the wait right after it was the first to fail.",
+        gw_command_words(model, model->calls.items[launch].command).text);
     gw_finding_relate(finding, model, "faulted", launch);
+    gw_finding_relate(finding, model, "reported", report);
     gw_string_add(&finding->fix,
                   "Look in that kernel for an index past the end of a buffer, or a null or misaligned pointer.");
 }
@@ -105,10 +110,15 @@ static bool explain_failure(struct gw_failures *failures, gw_id call, gw_id culp
     gw_id good_wait = 0;
     id_list launches = find_in_flight(model, call, &good_wait);
     bool has_suspect = launches.count || culprit;
+    if (culprit)
+        name_culprit(failures, culprit, call);
     struct gw_finding *finding = has_suspect ? gw_failure_add(failures, &gw_rule_device_fault, call) : NULL;
     if (finding && culprit) {
-        gw_string_add(&finding->message, " because ");
-        name_culprit(failures, finding, culprit);
+        finding->severity = GW_NOTE;
+        gw_string_add(&finding->message, ", because %s, had faulted on the device.",
+                      gw_command_words(model, model->calls.items[culprit].command).text);
+        gw_finding_relate(finding, model, "faulted", culprit);
+        gw_string_add(&finding->fix, "Put that kernel right; this call only reports its fault.");
     } else if (finding && launches.items) {
         gw_string_add(&finding->message,
                       ", but its arguments are sound: %s%s most likely faulted on the device. A launch returns before "
@@ -195,14 +205,9 @@ void gw_explain_device_faults(struct gw_failures *failures)
         else
             tries += is_fault;
     }
-    GW_EACH_ID(process, model->processes) { /* the wait that --serialize added may have taken the error away */
-        struct gw_finding *finding =
-            culprits[process] && !reports[process]
-                ? gw_finding_add(failures->findings, model, &gw_rule_device_fault, culprits[process])
-                : NULL;
-        if (finding)
-            name_culprit(failures, finding, culprits[process]);
-    }
+    GW_EACH_ID(process, model->processes)
+        if (culprits[process] && !reports[process])
+            name_culprit(failures, culprits[process], 0);
     explain_crashes(failures);
     free(reports);
     free(culprits);

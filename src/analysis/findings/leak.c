@@ -1,5 +1,6 @@
 /* A leak is not what is left at exit, but what piles up while the program works: objects from one line that were never
  * used again by the time that line made its last. A pool or a model's weights are used after they were all made. */
+#include "analysis/faults/endings.h"
 #include "analysis/faults/leaks.h"
 #include "analysis/faults/rules.h"
 #include "analysis/faults/wording.h"
@@ -12,8 +13,9 @@ struct source {
     gw_id first, last; /* of those never released */
     uint64_t made_count, live_count, live_bytes;
     uint64_t idle_count, idle_bytes, retained_count;
-    uint64_t rounds; /* how often work was done between two of the idle ones */
-    gw_id counted;   /* the call that made the latest idle one */
+    uint64_t used_count; /* the idle ones that had been used */
+    uint64_t rounds;     /* how often work was done between two of the idle ones */
+    gw_id counted;       /* the call that made the latest idle one */
 };
 
 struct census {
@@ -23,6 +25,7 @@ struct census {
     struct gw_map positions;
     struct gw_map identities; /* (source, what tells one kernel or program from another) */
     struct gw_map hashes;     /* by program */
+    gw_id last_launch;        /* a call */
     uint32_t *work_before;    /* by call: how many launches and downloads came before it */
 };
 
@@ -58,6 +61,7 @@ static void count_work(struct census *census)
     census->work_before = gw_alloc(model->calls.count + 1, sizeof *census->work_before);
     GW_EACH_ID(id, model->calls) {
         const struct gw_command *command = &model->commands.items[model->calls.items[id].command];
+        census->last_launch = gw_command_is_launch(command) ? id : census->last_launch;
         census->work_before[id + 1] =
             census->work_before[id] + (gw_command_is_launch(command) || command->kind == GW_COMMAND_DOWNLOAD);
     }
@@ -102,6 +106,7 @@ static void count_idle(struct census *census, gw_id id)
     if (census->last_uses[id] >= model->objects.items[source->last].made_by || is_cached(census, source, id))
         return;
     source->idle_count++;
+    source->used_count += census->last_uses[id] != object->made_by;
     source->idle_bytes += own_bytes(object);
     source->rounds += source->counted && census->work_before[object->made_by] > census->work_before[source->counted];
     source->counted = object->made_by;
@@ -170,7 +175,12 @@ void gw_find_leaks(struct gw_analysis *analysis, struct gw_findings *findings, c
     GW_EACH(source, census.sources) {
         bool is_many = source->idle_count >= LEAST_OBJECTS ||
                        (source->idle_count >= LEAST_LARGE_OBJECTS && source->idle_bytes >= LARGE_BYTES);
-        if (is_many && (source->rounds >= LEAST_ROUNDS || source->idle_count >= WITHOUT_ROUNDS))
+        /* Without work in between, it may be set-up: then it must have gone on to the end of a good run. */
+        bool grows = source->rounds >= LEAST_ROUNDS ||
+                     (census.last_launch < model->objects.items[source->last].made_by &&
+                      (source->idle_count >= WITHOUT_ROUNDS ||
+                       (source->used_count >= LEAST_OBJECTS && !gw_endings(analysis)->failed)));
+        if (is_many && grows)
             report(model, findings, source);
     }
     free(live.items);

@@ -49,8 +49,24 @@ static struct gw_words name_bits(const struct constant *bits, uint64_t value)
     return value && *words.text ? gw_words("%s | %#" PRIx64, words.text, value) : words;
 }
 
+/* Of these pointers, the trace has only whether they were NULL. */
+static bool is_pointer(const char *function, const char *argument)
+{
+    static const char *const names[] = {"status",        "event",    "size_out",      "devices", "platforms",
+                                        "num_platforms", "callback", "data",          "pattern", "strings",
+                                        "lengths",       "binaries", "binary_status", "kernels"};
+    for (size_t i = 0; i < GW_LENGTH(names); i++)
+        if (strcmp(argument, names[i]) == 0)
+            return true;
+    return (strcmp(argument, "value") == 0 && strstr(function, "Info")) ||
+           (strcmp(argument, "device_count") == 0 && strcmp(function, "clGetDeviceIDs") == 0) ||
+           (strcmp(argument, "properties") == 0 && !strstr(function, "Queue"));
+}
+
 struct gw_words gw_cl_constant(const char *function, const char *argument, uint64_t value)
 {
+    if (value <= 1 && is_pointer(function, argument))
+        return gw_words("%s", value ? "(given)" : "NULL");
     if (strcmp(argument, "flags") == 0 && !strstr(function, "Migrate"))
         return name_bits(strstr(function, "Map") ? map_flags : memory_flags, value);
     if (strcmp(argument, "properties") == 0 && strcmp(function, "clCreateCommandQueue") == 0)
