@@ -22,7 +22,9 @@ static void add_causes(struct gw_finding *finding, const struct gw_model *model,
     int64_t rest_ns = row->reason_ns[GW_REASON_WAITED];
     uint32_t shown = 0;
     GW_EACH(cause, row->causes) {
-        if (shown && (shown == MAX_CAUSES || cause->ns < row->total_ns / 100))
+        bool is_last = shown + 1 == row->causes.count; /* its name is no longer than a summary */
+        if (shown &&
+            (is_last ? cause->ns <= row->total_ns / 1000 : shown == MAX_CAUSES || cause->ns < row->total_ns / 100))
             break;
         gw_string_add(&finding->detail, "  %9s  waiting for %s, enqueued at %s%s\n", gw_duration(cause->ns).text,
                       gw_cause_words(cause).text, gw_site_words(model, cause->site).text,

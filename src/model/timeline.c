@@ -230,12 +230,13 @@ static void settle_run(struct placer *placer, gw_id last)
 }
 
 /* How likely the command is to be the one that ran long. Timing resumes after a surprise, so a series that does so
- * again is caught at it. Failing that, it is a kernel whose input the host has changed. Transfers rarely surprise. */
+ * again is caught at it. Failing that, it is a kernel whose input the host has changed. A transfer's time
+ * follows from its size, so a late wait for one is the driver's doing. */
 static double suspicion(const struct placer *placer, const struct gw_command *command, struct gw_estimate estimate)
 {
     const double strong = 1000, longest_ns = (double)gw_max(estimate.typical_ns + 1, estimate.longest_ns);
     if (!gw_command_is_launch(command))
-        return longest_ns / strong;
+        return 0;
     bool has_new_input = false;
     for (uint32_t i = 0; i < command->access_count; i++)
         has_new_input |=

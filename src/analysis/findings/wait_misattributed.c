@@ -74,7 +74,8 @@ static void find(struct gw_analysis *analysis, struct gw_findings *findings)
         /* Compiling for a first launch is earlier work too, and must not hide the rest. */
         if (waited_ns <=
                 (row->total_ns - row->reason_ns[GW_REASON_FIRST_LAUNCH] - row->reason_ns[GW_REASON_LAUNCH_GAP]) / 2 ||
-            waited_ns < LEAST_WAIT_NS || waited_ns < all_waited_ns / 100 || row->hidden_ns > waited_ns / 2)
+            waited_ns < row->total_ns / 10 || waited_ns < LEAST_WAIT_NS || waited_ns < all_waited_ns / 100 ||
+            row->hidden_ns > waited_ns / 2)
             continue;
         struct gw_finding *finding = gw_finding_add(findings, analysis->model, &wait_misattributed, row->first_call);
         if (!finding)
