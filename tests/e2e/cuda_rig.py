@@ -64,3 +64,11 @@ def recorded(name):
     folder = RECORDED / name
     text = run(GPUWHY, "report", folder).stdout
     return Scenario(0, "", text, folder, json.loads((folder / "marks.json").read_text()))
+
+
+class Recorded:
+    """Tests that get their scenarios from the recorded traces, unless a subclass runs them."""
+
+    @pytest.fixture
+    def scenario(self):
+        return lambda _source, name, options=(), keep_as=None: recorded(keep_as or name)

@@ -81,6 +81,19 @@ def test_a_build_without_cuda_says_so_when_a_program_uses_it(trace, tmp_path):
     assert "CUDA support is absent" in " ".join(traced.text.split())
 
 
+def test_nvidias_opencl_driver_does_not_start_the_cuda_back_end(trace, tmp_path):
+    require_cuda_support()
+    source = tmp_path / "driver.c"
+    source.write_text("int InitializeInjection(void);\nint start(void) { return InitializeInjection() + 1; }\n")
+    for name, starts in ("libnvidia-opencl.so.1", False), ("libother.so", True):
+        assert run("cc", "-shared", "-fPIC", source, "-o", tmp_path / name).returncode == 0
+        code = f"import ctypes; ctypes.CDLL('{FAKE}'); ctypes.CDLL('{tmp_path / name}').start()"
+        traced = trace(sys.executable, "-c", code, env={"GPUWHY_CUPTI": FAKE})
+        assert (traced.code, traced.calls("cuInit")) == (0, starts)
+        assert not traced.findings("still-running")
+        assert sum(row["total_ns"] for row in traced.report["calls"]) == 0  # its return was never seen
+
+
 def test_nvtx_ranges_become_regions(trace):
     require_cuda_support()
     traced = trace(FAKE.parent / "ranges")

@@ -44,9 +44,13 @@ struct delivery {
 static void write_kernel(const struct delivery *delivery, const kernel_record *kernel)
 {
     static struct gw_schema schema = {GW_API_CUDA, "kernel", WORK_FIELDS " name:u", 0};
+    static struct gw_schema unfinished = {GW_API_CUDA, "unfinished", "correlation:u at_exit:u", 0};
     if (FINISHED(kernel))
         gw_writer_fact(delivery->writer, &schema, delivery->time_ns,
                        (struct gw_value[]){WORK(kernel), gw_number(gw_cuda_name(kernel->name))});
+    else if (gw_cuda_collecting_at_exit())
+        gw_writer_fact(delivery->writer, &unfinished, delivery->time_ns,
+                       (struct gw_value[]){gw_number(kernel->correlationId), gw_number(true)});
 }
 
 static struct gw_schema copy_schema = {GW_API_CUDA, "copy",

@@ -7,9 +7,7 @@
 #include <errno.h>
 
 enum { MAX_CALLBACK_IDS = 2048 };
-/* After a call this long, collecting costs little beside it, and keeps the answer should the program die next. */
-#define LONG_CALL_NS (10 * GW_MS)
-/* A shorter one only found what was already there. */
+/* A shorter inner call only found what was already there. */
 #define SHORTEST_SETUP_NS (10 * GW_US)
 
 static struct gw_cuda_entry_point *entry_points[2][MAX_CALLBACK_IDS]; /* the driver's, then the runtime's */
@@ -49,7 +47,7 @@ static void leave_init(void)
 
 static void enter_outermost(struct gw_cuda_entry_point *entry, const CUpti_CallbackData *data)
 {
-    leave_init();
+    thread.in_init = false; /* if it was still set, cuInit failed at a time unknown */
     if (entry->traits & GW_CUDA_UNLOADS_CODE) {
         gw_cuda_collect_soon();
         gw_cuda_names_forget_handles();
@@ -137,8 +135,8 @@ static void leave_outermost(const struct gw_cuda_entry_point *entry, int status)
         gw_cuda_describe_devices();
     if (is_device_fault(status) && atomic_exchange(&faulted_context, thread.context) != thread.context)
         gw_cuda_collect_all();
-    else if (thread.call.end_ns - thread.call.begin_ns >= LONG_CALL_NS)
-        gw_cuda_collect_soon();
+    else if (thread.call.end_ns - thread.call.begin_ns >= GW_CUDA_SHORTEST_WAIT_NS)
+        gw_cuda_collect_after_wait(thread.call.end_ns - thread.call.begin_ns);
 }
 
 /* Only the driver's launch, which may lie beneath the runtime's, has a handle that the driver can be asked about. */

@@ -1,12 +1,13 @@
 #include "capture/cuda/collector.h"
 #include "capture/cuda/libraries.h"
 #include "capture/recorder.h"
-#include "trace/clock.h"
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 
 #define PERIOD_NS (100 * GW_MS)
+#define LONG_WAIT_NS (10 * GW_MS)
+#define LATELY_NS (250 * GW_MS)
 #define SHORT_PATIENCE_NS (2 * GW_MS)
 #define LONG_PATIENCE_NS (2 * GW_SECOND)
 /* The program's threads may wait this long in all, and one part in ALLOWANCE_PARTS of the run. */
@@ -15,13 +16,13 @@ enum { ALLOWANCE_PARTS = 500 };
 
 enum wish { FINISHED_WORK = 1, ALL_WORK = 2, LAST_ROUND = 4 };
 
-static atomic_bool running;
+static atomic_bool running, gave_up, exiting;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t wished = PTHREAD_COND_INITIALIZER, served = PTHREAD_COND_INITIALIZER;
 static unsigned wishes;
 static uint64_t rounds_begun, rounds_done;
 static int64_t start_ns;
-static _Atomic int64_t waited_ns;
+static _Atomic int64_t waited_ns, asked_ns;
 
 static bool wait_until(pthread_cond_t *condition, int64_t deadline_ns)
 {
@@ -57,7 +58,7 @@ static void ask(unsigned wish, int64_t patience_ns)
     pthread_mutex_lock(&lock);
     wishes |= wish;
     pthread_cond_signal(&wished);
-    for (uint64_t round = rounds_begun + 1; patience_ns && rounds_done < round && wait_until(&served, deadline_ns);)
+    for (uint64_t round = rounds_begun + 1; rounds_done < round && wait_until(&served, deadline_ns);)
         continue;
     pthread_mutex_unlock(&lock);
     pthread_setcancelstate(cancel_state, NULL);
@@ -68,12 +69,20 @@ void gw_cuda_collect_soon(void)
     int64_t begin_ns = gw_now_ns();
     if (!running || waited_ns > FIRST_ALLOWANCE_NS + (begin_ns - start_ns) / ALLOWANCE_PARTS)
         return;
+    asked_ns = begin_ns;
     ask(FINISHED_WORK, SHORT_PATIENCE_NS);
     waited_ns += gw_now_ns() - begin_ns;
 }
 
+void gw_cuda_collect_after_wait(int64_t wait_ns)
+{
+    if (wait_ns >= LONG_WAIT_NS || gw_now_ns() - asked_ns >= LATELY_NS)
+        gw_cuda_collect_soon();
+}
+
 void gw_cuda_collect_all(void)
 {
+    gave_up = true;
     if (running)
         ask(ALL_WORK, LONG_PATIENCE_NS);
 }
@@ -82,6 +91,17 @@ void gw_cuda_collector_finish(void)
 {
     if (atomic_exchange(&running, false))
         ask(ALL_WORK | LAST_ROUND, LONG_PATIENCE_NS);
+}
+
+static void finish_at_exit(void)
+{
+    exiting = true;
+    gw_cuda_collector_finish();
+}
+
+bool gw_cuda_collecting_at_exit(void)
+{
+    return exiting && !gave_up;
 }
 
 void gw_cuda_collector_abandon(void)
@@ -103,5 +123,5 @@ void gw_cuda_collector_start(void)
         return;
     }
     pthread_detach(thread);
-    atexit(gw_cuda_collector_finish);
+    atexit(finish_at_exit);
 }

@@ -4,6 +4,7 @@
  * calls by which a client announces itself are intercepted, and gpuwhy lets go before passing them on. */
 #include "capture/cuda/activity.h"
 #include "capture/cuda/callbacks.h"
+#include "capture/cuda/injector.h"
 #include "capture/cuda/libraries.h"
 #include "capture/cuda/names.h"
 #include "capture/recorder.h"
@@ -43,7 +44,7 @@ GW_EXPORT int InitializeInjection(void);
 int InitializeInjection(void)
 {
     int saved_errno = errno;
-    if (gw_recording())
+    if (gw_recording() && gw_cuda_is_injecting(__builtin_return_address(0)))
         start();
     errno = saved_errno;
     return 1;

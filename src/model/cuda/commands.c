@@ -31,6 +31,14 @@ void gw_cu_launch(struct gw_cu_state *state, gw_id call, const struct gw_argumen
         state->model->commands.items[command].size = threads;
 }
 
+/* With no command to carry the kernel's name, the call's object does. */
+void gw_cu_name_refused_launch(struct gw_cu_state *state, gw_id call, const struct gw_arguments *arguments)
+{
+    const struct gw_object kernel = {
+        .name = gw_cu_name(state, arguments)->plain, .process = state->builder->process, .type = GW_FIELD_KERNEL};
+    state->model->calls.items[call].object = GW_PUSH(state->model->objects, kernel);
+}
+
 /* Reads the parameter list off the end of a demangled signature, such as "add(float const*, float*, int)". */
 static uint64_t find_read_only(const char *mangled)
 {
@@ -65,6 +73,7 @@ void gw_cu_add_parameters(struct gw_cu_state *state, const struct gw_fact *fact,
     if (!name->parsed)
         name->read_only = find_read_only(name->mangled);
     name->parsed = true;
+    uint8_t undeclared = name->mangled && strncmp(name->mangled, "_Z", 2) == 0 ? 0 : GW_ACCESS_UNDECLARED;
     command->first_access = model->accesses.count;
     struct gw_field indexes = gw_argument_list(fields, "indexes"), addresses = gw_argument_list(fields, "addresses");
     while (addresses.number && command->access_count < UINT16_MAX) {
@@ -73,8 +82,9 @@ void gw_cu_add_parameters(struct gw_cu_state *state, const struct gw_fact *fact,
         bool read_only = index < 64 && name->read_only >> index & 1;
         if (!range.object)
             continue;
-        GW_PUSH(model->accesses, (struct gw_access){address - range.address, 1, range.object, index,
-                                                    GW_ACCESS_READ | (read_only ? 0 : GW_ACCESS_MAY_WRITE)});
+        GW_PUSH(model->accesses,
+                (struct gw_access){address - range.address, 1, range.object, index,
+                                   GW_ACCESS_READ | (read_only ? 0 : GW_ACCESS_MAY_WRITE) | undeclared});
         command->access_count++;
     }
 }

@@ -92,6 +92,7 @@ void gw_cu_describe_context(struct gw_cu_state *state, const struct gw_fact *fac
     object->previous = *latest < context->object ? *latest : 0;
     *latest = context->object;
     *gw_map_at(&state->context_numbers, context->process, gw_argument(fields, "context")) = position;
+    GW_PUSH(model->facts, *fact);
 }
 
 /* Whatever was made in a context ends with it. */

@@ -99,13 +99,13 @@ gw_cu_handler gw_cu_make_stream, gw_cu_begin_capture, gw_cu_end_capture, gw_cu_r
 gw_cu_handler gw_cu_await_stream, gw_cu_await_event, gw_cu_await_context, gw_cu_awaited_context;
 
 /* commands.c */
-gw_cu_handler gw_cu_launch, gw_cu_copy, gw_cu_fill, gw_cu_enqueue_plain;
+gw_cu_handler gw_cu_launch, gw_cu_name_refused_launch, gw_cu_copy, gw_cu_fill, gw_cu_enqueue_plain;
 gw_cu_fact_handler gw_cu_add_name, gw_cu_add_parameters;
 struct gw_cu_name *gw_cu_name(struct gw_cu_state *state, const struct gw_arguments *arguments);
 enum gw_command_kind gw_cu_direction(enum gw_cu_memory source, enum gw_cu_memory destination);
 
 /* records.c */
-gw_cu_fact_handler gw_cu_take_work, gw_cu_take_overhead, gw_cu_take_setup, gw_cu_take_outcome;
+gw_cu_fact_handler gw_cu_take_work, gw_cu_take_overhead, gw_cu_take_setup, gw_cu_take_outcome, gw_cu_take_unfinished;
 /* Once the records have told each copy's direction and memory: says which calls waited for their own. */
 void gw_cu_settle_copies(struct gw_cu_state *state);
 

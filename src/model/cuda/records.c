@@ -108,8 +108,16 @@ void gw_cu_take_outcome(struct gw_cu_state *state, const struct gw_fact *fact, c
     GW_PUSH(state->model->facts, *fact);
 }
 
+void gw_cu_take_unfinished(struct gw_cu_state *state, const struct gw_fact *fact, const struct gw_arguments *fields)
+{
+    struct gw_fact about_call = *fact;
+    about_call.call = correlated_call(state, fields);
+    if (about_call.call)
+        GW_PUSH(state->model->facts, about_call);
+}
+
 /* The driver moves pageable memory through a buffer of its own, and holds the call while that buffer is in use. Nothing
- * promises so, and small uploads are not held, so the device's times decide. */
+ * promises so, and small asynchronous uploads are not held, so the device's times decide. */
 void gw_cu_settle_copies(struct gw_cu_state *state)
 {
     struct gw_model *model = state->model;

@@ -97,10 +97,10 @@ static const struct {
     gw_cu_fact_handler *take;
 } facts[] = {
     {"kernel", gw_cu_take_work},          {"copy", gw_cu_take_work},          {"fill", gw_cu_take_work},
-    {"parameters", gw_cu_add_parameters}, {"serialized", gw_cu_take_outcome}, {"inner_call", take_inner_call},
-    {"overhead", gw_cu_take_overhead},    {"name", gw_cu_add_name},           {"made_context", gw_cu_take_setup},
-    {"loaded_code", gw_cu_take_setup},    {"device", gw_cu_describe_device},  {"context", gw_cu_describe_context},
-    {"context_end", gw_cu_end_context},
+    {"parameters", gw_cu_add_parameters}, {"serialized", gw_cu_take_outcome}, {"unfinished", gw_cu_take_unfinished},
+    {"inner_call", take_inner_call},      {"overhead", gw_cu_take_overhead},  {"name", gw_cu_add_name},
+    {"made_context", gw_cu_take_setup},   {"loaded_code", gw_cu_take_setup},  {"device", gw_cu_describe_device},
+    {"context", gw_cu_describe_context},  {"context_end", gw_cu_end_context},
 };
 
 static void *start(struct gw_builder *builder)
@@ -155,8 +155,15 @@ static void enter(void *opaque, gw_id id, const struct gw_arguments *arguments)
     struct gw_cu_state *state = opaque;
     const struct gw_cu_rule *rule = gw_call_function(state->model, id)->rule;
     struct gw_call *call = &state->model->calls.items[id];
+    /* Capture sees the return of the first cuInit only if it succeeds, so one without a return is no hang. */
+    if (call->flags & GW_CALL_UNFINISHED && !arguments->layout->field_count) {
+        call->flags &= ~GW_CALL_UNFINISHED;
+        call->end_ns = call->begin_ns;
+    }
     gw_cu_thread(state)->call = id;
     call->object = subject_of(state, arguments);
+    if (call->status && rule->enter == gw_cu_launch)
+        gw_cu_name_refused_launch(state, id, arguments);
     if (rule->kind != GW_FUNCTION_WAIT && gw_argument(arguments, "correlation"))
         *gw_map_at(&state->correlations, state->builder->process, gw_argument(arguments, "correlation")) = id;
     /* A wait that fails may have waited all the same, and a capture that fails is over. */

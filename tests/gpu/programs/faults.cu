@@ -26,6 +26,11 @@ __global__ void endless(volatile int *flag)
         continue;
 }
 
+__global__ void lengthy()
+{
+    spin(500000);
+}
+
 static int *numbers;
 
 static void set_up()
@@ -144,6 +149,45 @@ static void twice()
     cudaFree(numbers);     // @second_free
 }
 
+static void misuse()
+{
+    set_up();
+    char host[8192];
+    cudaEvent_t never = nullptr;
+    cudaMemcpy(host, numbers + 16, 4096, cudaMemcpyDeviceToHost); // @past_the_end
+    cudaFree(numbers + 16);                                       // @inner_pointer
+    cudaEventRecord(never);                                       // @null_event
+    cudaMemcpy(numbers, host, 16, cudaMemcpyKind(17));            // @bad_direction
+}
+
+static void exhaust()
+{
+    size_t free_bytes, total_bytes;
+    char *hoard, *more;
+    OK(cudaMemGetInfo(&free_bytes, &total_bytes));
+    OK(cudaMalloc(&hoard, free_bytes / 8));                 // @hoard
+    exit(cudaMalloc(&more, total_bytes / 16 * 15) ? 1 : 0); // @no_room
+}
+
+static void abandon()
+{
+    set_up();
+    lengthy<<<1, 1>>>(); // @abandoned
+}
+
+static void pile_up()
+{
+    set_up();
+    for (int round = 0; round < 120; round++) {
+        cudaEvent_t forgotten, tidy;
+        OK(cudaEventCreate(&forgotten)); // @forgotten
+        OK(cudaEventCreate(&tidy));
+        harmless<<<1, 1>>>(numbers);
+        OK(cudaEventDestroy(tidy));
+    }
+    OK(cudaDeviceSynchronize());
+}
+
 // Polling, probing and a child that leaves CUDA alone are all legal.
 static void legal()
 {
@@ -170,9 +214,10 @@ static void legal()
 
 int main(int argc, char **argv)
 {
-    static const scenario scenarios[] = {
-        {"forked", forked},   {"late", late},   {"configuration", configuration}, {"ignored", ignored},
-        {"foreign", foreign}, {"hang", hang},   {"shutdown", shutdown},           {"reset", reset},
-        {"twice", twice},     {"legal", legal}, {"stuck_wait", stuck_wait}};
+    static const scenario scenarios[] = {{"forked", forked},     {"late", late},       {"configuration", configuration},
+                                         {"ignored", ignored},   {"foreign", foreign}, {"hang", hang},
+                                         {"shutdown", shutdown}, {"reset", reset},     {"twice", twice},
+                                         {"legal", legal},       {"pile_up", pile_up}, {"misuse", misuse},
+                                         {"exhaust", exhaust},   {"abandon", abandon}, {"stuck_wait", stuck_wait}};
     return run_scenario(scenarios, argc, argv);
 }

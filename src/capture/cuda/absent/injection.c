@@ -1,4 +1,5 @@
 /* Takes the back end's place in a build without the CUDA toolkit, so that an empty report says why it is empty. */
+#include "capture/cuda/injector.h"
 #include "capture/recorder.h"
 #include <errno.h>
 
@@ -6,8 +7,10 @@ GW_EXPORT int InitializeInjection(void);
 int InitializeInjection(void)
 {
     int saved_errno = errno;
-    gw_record_gap("The program uses CUDA, but CUDA support is absent from this gpuwhy. Build gpuwhy again on a machine "
-                  "with the CUDA toolkit.");
+    if (gw_cuda_is_injecting(__builtin_return_address(0)))
+        gw_record_gap(
+            "The program uses CUDA, but CUDA support is absent from this gpuwhy. Build gpuwhy again on a machine "
+            "with the CUDA toolkit.");
     errno = saved_errno;
     return 1;
 }
