@@ -99,6 +99,9 @@ static void add_calls(struct adder *adder)
         gw_id own = model->calls.items[row->first_call].command;
         if (row->reason_ns[GW_REASON_OWN] && gw_command_is_work(&model->commands.items[own]))
             work_of(adder, own, true)->waited_ns += row->reason_ns[GW_REASON_OWN];
+        for (int by_line = 0; by_line < 2 && row->reason_ns[GW_REASON_STAGING]; by_line++)
+            if (gw_command_is_transfer(&model->commands.items[own]))
+                work_of(adder, own, by_line)->staging_ns += row->reason_ns[GW_REASON_STAGING];
         GW_EACH(cause, row->causes)
             work_of(adder, cause->command, true)->waited_ns += cause->ns;
     }

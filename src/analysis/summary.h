@@ -15,7 +15,8 @@ struct gw_work {
     int64_t device_ns, inferred_ns, first_ns;
     int64_t launch_ns, first_launch_ns; /* the host's time in the enqueue calls that did not wait */
     uint64_t launch_count;
-    int64_t waited_ns; /* how long the host waited for them, in any call */
+    int64_t staging_ns; /* the driver's copying of pageable memory that its timestamps leave out */
+    int64_t waited_ns;  /* how long the host waited for them, in any call */
 };
 
 struct gw_works {

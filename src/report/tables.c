@@ -100,7 +100,7 @@ static void print_kernels(struct gw_analysis *analysis, struct gw_page *page)
 static void print_transfers(struct gw_analysis *analysis, struct gw_page *page)
 {
     const struct gw_works *moves = &gw_summary(analysis)->moves;
-    struct gw_table table = {.columns = ">on device|>count|>size|>bandwidth|<direction"};
+    struct gw_table table = {.columns = ">on device|>count|>size|>bandwidth|<direction|<"};
     if (!moves->count)
         return;
     gw_page_heading(page, "Transfers");
@@ -117,6 +117,11 @@ static void print_transfers(struct gw_analysis *analysis, struct gw_page *page)
                       : work->kind > GW_COMMAND_MAP ? "-"
                                                     : gw_bandwidth(work->timed_bytes, work->device_ns).text);
         gw_table_cell(&table, "%s", work->name);
+        struct gw_words staged = gw_bandwidth(work->timed_bytes, work->device_ns + work->staging_ns);
+        gw_table_cell(&table, "%s",
+                      gw_is_notable_part(work->staging_ns, work->device_ns)
+                          ? gw_words("%s with the staging of pageable memory", staged.text).text
+                          : "");
     }
     gw_table_print(&table, page, moves->count);
 }

@@ -26,26 +26,36 @@ static void describe(struct gw_finding *finding, const struct gw_model *model, c
     gw_breakdown(finding, model, row);
 }
 
+/* The time that a row spent moving its own data, if that is a large transfer of this kind; else 0. Staging counts,
+ * because a driver's timestamps may hold it in one direction and not in the other. */
+static int64_t moving_ns(const struct gw_model *model, const struct gw_call_row *row, enum gw_command_kind kind)
+{
+    enum { LEAST_MEAN_BYTES = 32 << 10 }; /* a smaller transfer's time is latency */
+    const struct gw_command *own = &model->commands.items[model->calls.items[row->first_call].command];
+    if (own->kind != kind || own->timing != GW_TIMING_MEASURED || !row->reason_ns[GW_REASON_OWN] ||
+        row->own_bytes / row->count < LEAST_MEAN_BYTES)
+        return 0;
+    return row->reason_ns[GW_REASON_OWN] + row->reason_ns[GW_REASON_STAGING];
+}
+
 /* A download that waited looks slower than the upload did, so the true figures go side by side. */
 static void compare_directions(struct gw_finding *finding, struct gw_analysis *analysis, const struct gw_call_row *row)
 {
-    enum { LEAST_MEAN_BYTES = 32 << 10 }; /* a smaller transfer's time is latency */
     const struct gw_model *model = analysis->model;
-    const struct gw_works *moves = &gw_summary(analysis)->moves;
-    if (model->commands.items[model->calls.items[row->first_call].command].kind != GW_COMMAND_DOWNLOAD ||
-        row->own_bytes / row->count < LEAST_MEAN_BYTES)
-        return;
-    const struct gw_work *up = NULL, *down = NULL;
-    GW_EACH(work, *moves) {
-        if (!work->device_ns || work->inferred_ns || work->size_bytes / work->count < LEAST_MEAN_BYTES)
+    const struct gw_call_rows *rows = gw_call_rows(analysis);
+    int64_t down_ns = moving_ns(model, row, GW_COMMAND_DOWNLOAD);
+    gw_id device = gw_command_device(model, model->calls.items[row->first_call].command);
+    GW_EACH(other, *rows) {
+        int64_t up_ns = down_ns ? moving_ns(model, other, GW_COMMAND_UPLOAD) : 0;
+        if (!up_ns || gw_command_device(model, model->calls.items[other->first_call].command) != device)
             continue;
-        up = work->kind == GW_COMMAND_UPLOAD ? work : up;
-        down = work->kind == GW_COMMAND_DOWNLOAD ? work : down;
+        gw_string_add(&finding->message, " Without the waiting, these downloads ran at %s and uploads at %s (%s%s).",
+                      gw_bandwidth(row->own_bytes, down_ns).text, gw_bandwidth(other->own_bytes, up_ns).text,
+                      gw_site_words(model, other->site).text,
+                      row->reason_ns[GW_REASON_STAGING] || other->reason_ns[GW_REASON_STAGING] ? "; staging counted"
+                                                                                               : "");
+        return;
     }
-    if (up && down)
-        gw_string_add(&finding->message, " Without the waiting, downloads ran at %s and uploads at %s.",
-                      gw_bandwidth(down->timed_bytes, down->device_ns).text,
-                      gw_bandwidth(up->timed_bytes, up->device_ns).text);
 }
 
 /* Whoever suspects a map also wonders whether a read would do better. */
@@ -66,7 +76,9 @@ static void compare_with_read(struct gw_finding *finding, const struct gw_model 
 static void find(struct gw_analysis *analysis, struct gw_findings *findings)
 {
     const struct gw_call_rows *rows = gw_call_rows(analysis);
-    int64_t all_waited_ns = 0;
+    int64_t all_waited_ns = 0, device_ns = 0;
+    GW_EACH(work, gw_summary(analysis)->lines)
+        device_ns += work->device_ns;
     GW_EACH(row, *rows)
         all_waited_ns += row->reason_ns[GW_REASON_WAITED];
     GW_EACH(row, *rows) {
@@ -81,6 +93,8 @@ static void find(struct gw_analysis *analysis, struct gw_findings *findings)
         if (!finding)
             continue;
         describe(finding, analysis->model, row);
+        if (waited_ns < device_ns / 100) /* true, but no verdict on a run that hardly waits */
+            finding->weight_ns = 0;
         compare_directions(finding, analysis, row);
         compare_with_read(finding, analysis->model, row);
     }
