@@ -29,36 +29,43 @@ static bool holds(const struct gw_clocks *clocks, uint32_t position, const struc
     return memcmp(&clocks->nodes.items[position], node, sizeof *node) == 0;
 }
 
-static uint32_t merge(struct gw_clocks *clocks, uint32_t left, uint32_t right, unsigned level)
+/* Only merges that end in a kept node are remembered, since a draft's nodes still change. `b` is a kept node. */
+static uint32_t merge(struct gw_clocks *clocks, uint32_t a, uint32_t b, unsigned level)
 {
-    uint32_t a = left < right ? left : right, b = left < right ? right : left;
-    if (!a || a == b)
-        return b;
+    if (!a || !b || a == b)
+        return a ? a : b;
     struct gw_clock_merger *merger = &clocks->mergers[(a * 0x9e3779b1U + b) * 0x85ebca6bU >> (32 - MERGER_BITS)];
-    if (merger->a == a && merger->b == b)
+    if (level && merger->a == a && merger->b == b)
         return merger->merged;
     struct gw_clock_node node = clocks->nodes.items[a];
     const struct gw_clock_node other = clocks->nodes.items[b];
-    for (unsigned i = 0; i < GW_CLOCK_WIDTH; i++) {
-        uint32_t greater = node.slots[i] > other.slots[i] ? node.slots[i] : other.slots[i];
-        node.slots[i] = level ? merge(clocks, node.slots[i], other.slots[i], level - 1) : greater;
+    for (unsigned i = 0; i < GW_CLOCK_WIDTH && !level; i++)
+        node.slots[i] = node.slots[i] > other.slots[i] ? node.slots[i] : other.slots[i];
+    for (unsigned i = 0; i < GW_CLOCK_WIDTH && level; i++)
+        if (node.slots[i] != other.slots[i])
+            node.slots[i] = merge(clocks, node.slots[i], other.slots[i], level - 1);
+    if (a >= clocks->first_draft) {
+        clocks->nodes.items[a] = node;
+        return a;
     }
-    uint32_t merged = holds(clocks, a, &node) ? a : holds(clocks, b, &node) ? b : GW_PUSH(clocks->nodes, node);
-    *merger = (struct gw_clock_merger){a, b, merged};
+    bool is_a = holds(clocks, a, &node), is_b = holds(clocks, b, &node);
+    if (!is_a && !is_b)
+        return GW_PUSH(clocks->nodes, node);
+    uint32_t merged = is_a && (!is_b || a < b) ? a : b; /* the older, so that equal nodes become one */
+    if (level)
+        *merger = (struct gw_clock_merger){a, b, merged};
     return merged;
 }
 
-uint32_t gw_clock_merge(struct gw_clocks *clocks, uint32_t a, uint32_t b)
+uint32_t gw_clock_merge(struct gw_clocks *clocks, uint32_t draft, uint32_t other)
 {
-    uint32_t merged = merge(clocks, a, b, clocks->top_level);
-    gw_clock_keep(clocks);
-    return merged;
+    return merge(clocks, draft, other, clocks->top_level);
 }
 
 static uint32_t write_number(struct gw_clocks *clocks, uint32_t position, uint32_t chain, uint32_t number,
                              unsigned level)
 {
-    unsigned slot = (chain >> level * GW_CLOCK_BITS) % GW_CLOCK_WIDTH;
+    unsigned slot = gw_clock_slot(chain, level);
     const struct gw_clock_node node = clocks->nodes.items[position];
     if (position < clocks->first_draft)
         position = GW_PUSH(clocks->nodes, node);
@@ -67,9 +74,9 @@ static uint32_t write_number(struct gw_clocks *clocks, uint32_t position, uint32
     return position;
 }
 
-uint32_t gw_clock_raise(struct gw_clocks *clocks, uint32_t clock, uint32_t chain, uint32_t number)
+uint32_t gw_clock_raise(struct gw_clocks *clocks, uint32_t draft, uint32_t chain, uint32_t number)
 {
-    if (gw_clock_read(clocks, clock, chain) >= number)
-        return clock;
-    return write_number(clocks, clock, chain, number, clocks->top_level);
+    if (gw_clock_read(clocks, draft, chain) >= number)
+        return draft;
+    return write_number(clocks, draft, chain, number, clocks->top_level);
 }

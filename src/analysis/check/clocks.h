@@ -16,29 +16,35 @@ struct gw_clocks {
     GW_VECTOR(struct gw_clock_node) nodes;
     struct gw_clock_merger *mergers;
     unsigned top_level;
-    uint32_t first_draft; /* nodes from here on belong to the clock that is being raised */
+    uint32_t first_draft; /* nodes from here on belong to the draft */
 };
 
-/* Chains are numbered from 0. */
+/* Chains are numbered from 1 to the count. */
 struct gw_clocks gw_clocks_make(uint32_t chain_count);
 void gw_clocks_free(struct gw_clocks *clocks);
 
-/* The greater number of the two, for each chain. */
-uint32_t gw_clock_merge(struct gw_clocks *clocks, uint32_t a, uint32_t b);
+/* A clock is made as a draft, which starts as 0: each of these two returns the draft and invalidates the one that it was
+ * given, until gw_clock_keep. */
 
-/* The clock with at least this number for the chain. Raises that follow each other work on one draft, and each
- * invalidates the result of the one before, until gw_clock_keep. */
-uint32_t gw_clock_raise(struct gw_clocks *clocks, uint32_t clock, uint32_t chain, uint32_t number);
+/* The greater number of the two, for each chain. */
+uint32_t gw_clock_merge(struct gw_clocks *clocks, uint32_t draft, uint32_t other);
+/* At least this number for the chain. */
+uint32_t gw_clock_raise(struct gw_clocks *clocks, uint32_t draft, uint32_t chain, uint32_t number);
 
 static inline void gw_clock_keep(struct gw_clocks *clocks)
 {
     clocks->first_draft = clocks->nodes.count;
 }
 
+static inline unsigned gw_clock_slot(uint32_t chain, unsigned level)
+{
+    return ((chain - 1) >> level * GW_CLOCK_BITS) % GW_CLOCK_WIDTH;
+}
+
 static inline uint32_t gw_clock_read(const struct gw_clocks *clocks, uint32_t clock, uint32_t chain)
 {
     for (unsigned level = clocks->top_level + 1; level-- > 0;)
-        clock = clocks->nodes.items[clock].slots[(chain >> level * GW_CLOCK_BITS) % GW_CLOCK_WIDTH];
+        clock = clocks->nodes.items[clock].slots[gw_clock_slot(chain, level)];
     return clock;
 }
 

@@ -69,8 +69,8 @@ static bool needs_chain(const struct orderer *orderer, gw_id id)
     return command->queue || (command->kind == GW_COMMAND_JOIN && orderer->marks[id] & FOLLOWED);
 }
 
-/* An in-order queue is a chain. Any other command lengthens that of a command which it follows, or starts one. Chains
- * are counted from 1 here, and the count is returned. */
+/* An in-order queue is a chain. Any other command lengthens that of a command which it follows, or starts one.
+ * Returns the number of chains. */
 static uint32_t form_chains(const struct orderer *orderer)
 {
     const struct gw_model *model = orderer->model;
@@ -95,7 +95,7 @@ static uint32_t form_chains(const struct orderer *orderer)
         tails.items[standings[id].chain] = id;
     }
     free(tails.items);
-    return tails.count;
+    return tails.count - 1;
 }
 
 /* Many commands often follow one barrier, and then share one clock. */

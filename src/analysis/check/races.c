@@ -7,6 +7,8 @@
 enum {
     RACES_PER_GROUP = 4, /* among equal touches, only the latest few are reported against one command */
     RACES_PER_TOUCH = 256,
+    PLENTY_OF_RACES = 100000, /* from then on, one for each touch will do */
+    LEAST_MEMO_ENTRIES = 32,
     STEPS_PER_TOUCH = 1000, /* on average; beyond that and SPARE_STEPS, each search gets only this many */
     SPARE_STEPS = 100000000,
     MEMO_BITS = 18,
@@ -28,9 +30,9 @@ struct node {
     bool alike; /* its touches differ only in their commands */
 };
 
-/* Commands on different chains may follow a node without following each other, so each keeps a proof of its own. */
+/* Commands on different queues may follow a node without following each other, so each queue keeps a proof of its own. */
 struct memo {
-    uint32_t node, chain;
+    uint32_t node, queue;
     struct proof proof;
 };
 
@@ -49,8 +51,9 @@ struct finder {
     int64_t steps_left;
 
     const struct gw_touch *touch; /* that is being searched for */
-    uint64_t end;
-    unsigned found, group_found;
+    uint64_t end, found_in_all;
+    gw_id queue;
+    unsigned wanted, group_found;
     gw_id last_counted;
 };
 
@@ -65,6 +68,16 @@ static int by_kind(const void *left, const void *right)
     const struct gw_touch *a = *(const struct gw_touch *const *)left, *b = *(const struct gw_touch *const *)right;
     int order = compare_kinds(a, b);
     return order ? order : gw_compare(a - b, 0);
+}
+
+/* They are in order already if every command uses the whole buffer. */
+static void sort_entries(const struct gw_touch **entries, uint32_t count)
+{
+    uint32_t in_order = 1;
+    while (in_order < count && by_kind(&entries[in_order - 1], &entries[in_order]) < 0)
+        in_order++;
+    if (in_order < count)
+        qsort(entries, count, sizeof *entries, by_kind);
 }
 
 static struct node build(const struct finder *finder, uint32_t low, uint32_t high)
@@ -116,7 +129,7 @@ static void plant_trees(struct finder *finder)
     GW_EACH_ID(root, check->model->objects)
         for (const struct tree *tree = finder->trees[root]; tree < finder->trees[root] + 2; tree++)
             if (tree->low < tree->high) {
-                qsort(finder->entries + tree->low, tree->high - tree->low, sizeof *finder->entries, by_kind);
+                sort_entries(finder->entries + tree->low, tree->high - tree->low);
                 build(finder, tree->low, tree->high);
             }
 }
@@ -140,7 +153,8 @@ static void add_race(struct finder *finder, const struct gw_touch *earlier)
         is_within_mapping(check, second, first))
         return;
     race.conflict = race.polled ? GW_POSSIBLE_CONFLICT : race.conflict;
-    finder->found++;
+    finder->wanted--;
+    finder->found_in_all++;
     finder->group_found++;
     if (check->model->calls.items[check->model->commands.items[second].call].flags & GW_CALL_LEFT_OUT)
         return;
@@ -195,12 +209,12 @@ static struct proof search_entry(struct finder *finder, const struct gw_touch *e
 static struct proof search(struct finder *finder, uint32_t low, uint32_t high, bool in_group)
 {
     const struct proof none = {NO_WITNESS, 0};
-    if (finder->found >= RACES_PER_TOUCH || (in_group && finder->group_found >= RACES_PER_GROUP) ||
+    if (!finder->wanted || (in_group && finder->group_found >= RACES_PER_GROUP) ||
         finder->steps_left-- <= 0)
         return none;
     if (high - low == 1)
         return search_entry(finder, finder->entries[low]);
-    uint32_t middle = low + (high - low) / 2, chain = finder->check->order.standings[finder->touch->command].chain;
+    uint32_t middle = low + (high - low) / 2, queue = finder->queue;
     struct node *node = &finder->nodes[middle];
     if (proves(finder, node->proof))
         return node->proof;
@@ -211,16 +225,16 @@ static struct proof search(struct finder *finder, uint32_t low, uint32_t high, b
             return none;
         finder->group_found = 0;
     }
-    bool contested = finder->touch->command <= node->proof.until;
-    struct memo *memo = &finder->memos[(middle * 0x9e3779b1U + chain) * 0x85ebca6bU >> (32 - MEMO_BITS)];
-    if (contested && memo->node == middle && memo->chain == chain && proves(finder, memo->proof))
+    bool contested = finder->touch->command <= node->proof.until && high - low >= LEAST_MEMO_ENTRIES;
+    struct memo *memo = &finder->memos[(middle * 0x9e3779b1U + queue) * 0x85ebca6bU >> (32 - MEMO_BITS)];
+    if (contested && memo->node == middle && memo->queue == queue && proves(finder, memo->proof))
         return memo->proof;
     struct proof right = search(finder, middle, high, node->alike), left = search(finder, low, middle, node->alike);
     if (left.witness == NO_WITNESS || right.witness == NO_WITNESS)
         return none;
     node->proof = (struct proof){choose_witness(finder, left.witness, right.witness), gw_min(left.until, right.until)};
     if (contested)
-        *memo = (struct memo){middle, chain, node->proof};
+        *memo = (struct memo){middle, queue, node->proof};
     return node->proof;
 }
 
@@ -228,7 +242,8 @@ static void search_for(struct finder *finder, const struct gw_touch *touch)
 {
     finder->touch = touch;
     finder->end = gw_shape_end(&touch->shape);
-    finder->found = 0;
+    finder->queue = finder->check->model->commands.items[touch->command].queue;
+    finder->wanted = finder->found_in_all < PLENTY_OF_RACES ? RACES_PER_TOUCH : 1;
     finder->steps_left = gw_max(finder->steps_left, 0) + STEPS_PER_TOUCH;
     for (int of_writes = 1; of_writes >= (touch->mode == GW_ACCESS_READ); of_writes--) {
         struct tree tree = finder->trees[touch->root][of_writes];

@@ -26,7 +26,8 @@ static void describe_access(const struct gw_model *model, struct gw_usage *usage
     touch.shape = shape_of(arguments, touch.mode == GW_ACCESS_READ ? "source_pitch" : "destination_pitch",
                            access->offset_bytes, access->size_bytes);
     if (model->commands.items[command].kind == GW_COMMAND_KERNEL)
-        touch.flags = GW_TOUCH_LAUNCH | GW_TOUCH_POINTER | (access->mode & 8 ? GW_TOUCH_UNDECLARED : 0);
+        touch.flags =
+            GW_TOUCH_LAUNCH | GW_TOUCH_POINTER | (access->mode & GW_ACCESS_UNDECLARED ? GW_TOUCH_UNDECLARED : 0);
     gw_usage_touch(usage, touch);
     if (memory->link == GW_CU_PINNED && touch.mode != GW_ACCESS_READ)
         GW_PUSH(usage->host_writes,

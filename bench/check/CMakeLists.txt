@@ -1,0 +1,4 @@
+add_executable(bench_many_commands many_commands.c)
+target_link_libraries(bench_many_commands PRIVATE gpuwhy_trace)
+set_target_properties(bench_many_commands PROPERTIES
+  OUTPUT_NAME many_commands RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
