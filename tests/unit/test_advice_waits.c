@@ -17,6 +17,7 @@ static enum variant {
     SAME_BUFFER,
     HAND_OVER,
     ONE_DEVICE,
+    TWO_JOBS,
 } variant;
 
 static void read_result(struct machine *m, unsigned line, enum machine_queue queue, uint64_t memory)
@@ -142,7 +143,7 @@ static void a_hidden_wait_has_a_gain_or_is_only_a_note(void **state)
 
 static void await_device(struct machine *m, enum machine_queue queue, uint64_t memory)
 {
-    if (variant == READS || variant == HAND_OVER)
+    if (variant == READS || variant == HAND_OVER || variant == TWO_JOBS)
         read_result(m, 2, queue, memory);
     else
         machine_finish(m, 2, queue);
@@ -157,7 +158,7 @@ static void devices_in_turn(struct machine *m, bool fixed)
             if (variant == HAND_OVER)
                 machine_write(m, 9, queues[i],
                               OF(.memory = memories[i], .size = 4, .host = PAGEABLE + 8 * memories[1 - i]));
-            machine_launch(m, 1, queues[i], "blur", memories[i], i ? 2000 : 3000);
+            machine_launch(m, 1, queues[i], variant == TWO_JOBS && i ? "sum" : "blur", memories[i], i ? 2000 : 3000);
             if (!fixed)
                 await_device(m, queues[i], memories[i]);
         }
@@ -179,7 +180,7 @@ static void devices_that_take_turns_could_work_at_once(void **state)
 static void unless_one_needs_the_other_s_result_or_they_are_one(void **state)
 {
     (void)state;
-    const enum variant variants[] = {SAME_BUFFER, HAND_OVER, ONE_DEVICE};
+    const enum variant variants[] = {SAME_BUFFER, HAND_OVER, TWO_JOBS, ONE_DEVICE};
     for (size_t i = 0; i < GW_LENGTH(variants); i++) {
         variant = variants[i];
         expect_none(devices_in_turn, "serial-devices");

@@ -48,6 +48,18 @@ static bool hands_over(const struct finder *finder, const struct turn *earlier, 
     return false;
 }
 
+/* Whether the host gave the later turn any input: an upload, a new buffer or a kernel's argument. */
+static bool is_fed(const struct finder *finder, const struct turn *earlier, const struct turn *later)
+{
+    gw_id launch = finder->model->commands.items[later->launch].call;
+    for (gw_id id = earlier->last_call; id && id < launch; id = finder->graph->next_calls[id]) {
+        enum gw_function_kind kind = gw_call_function(finder->model, id)->kind;
+        if (kind == GW_FUNCTION_OTHER || kind == GW_FUNCTION_ALLOCATE)
+            return true;
+    }
+    return later->uploads;
+}
+
 /* The host could turn one device's result into the other's input unseen, unless both do the same job. */
 static bool may_depend(const struct finder *finder, const struct turn *earlier, const struct turn *later)
 {
@@ -56,7 +68,8 @@ static bool may_depend(const struct finder *finder, const struct turn *earlier, 
     EACH_CALL(id, finder, earlier)
     needs |= id > commands[earlier->launch].call ? finder->needs[id] : 0;
     return (needs & GW_NEED_OTHER_DEVICE) ||
-           ((needs & GW_NEED_RESULT) && commands[earlier->launch].name != commands[later->launch].name) ||
+           ((needs & GW_NEED_RESULT) && commands[earlier->launch].name != commands[later->launch].name &&
+            is_fed(finder, earlier, later)) ||
            (later->uploads && hands_over(finder, earlier, later));
 }
 
