@@ -50,8 +50,8 @@ static struct key *key_of(struct finder *finder, gw_id object)
 {
     uint32_t *place = gw_map_at(&finder->key_places, object, 0);
     if (!*place)
-        *place = 1 + GW_PUSH(finder->keys, (struct key){0});
-    return &finder->keys.items[*place - 1];
+        *place = GW_PUSH(finder->keys, (struct key){0});
+    return &finder->keys.items[*place];
 }
 
 static void learn_keys(struct finder *finder)
@@ -93,8 +93,7 @@ static gw_id *spares_for(struct finder *finder, gw_id id)
 {
     const struct gw_model *model = finder->model;
     const struct gw_object *object = &model->objects.items[id];
-    uint32_t place = gw_map_get(&finder->key_places, id, 0);
-    struct key key = place ? finder->keys.items[place - 1] : (struct key){0};
+    struct key key = finder->keys.items[gw_map_get(&finder->key_places, id, 0)];
     struct gw_arguments arguments;
     gw_call_arguments(model, object->made_by, &arguments);
     bool wraps_host = object->type == GW_FIELD_MEMORY && gw_argument(&arguments, "host") &&
@@ -150,6 +149,7 @@ gw_id *gw_find_repeats(const struct gw_model *model)
                             .repeats = gw_alloc(model->objects.count, sizeof(gw_id)),
                             .originals = gw_alloc(model->objects.count, sizeof(gw_id)),
                             .next_spares = gw_alloc(model->objects.count, sizeof(gw_id))};
+    GW_PUSH(finder.keys, (struct key){0}); /* for objects that have none */
     learn_keys(&finder);
     GW_EACH_ID(id, model->objects) {
         if (can_be_kept(&finder, id))

@@ -36,7 +36,7 @@ static void gather(struct gw_analysis *analysis, struct gw_proposals *proposals)
 static void withdraw(struct gw_proposals *proposals, gw_id site)
 {
     uint32_t position = gw_map_get(&proposals->positions, site, 0);
-    if (position)
+    if (position && proposals->items)
         proposals->items[position - 1].change.count = 0;
 }
 

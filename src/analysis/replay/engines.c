@@ -110,17 +110,19 @@ static uint32_t count_slots(const struct gw_model *model, const struct users *us
 {
     int64_t depth_ns[GW_MAX_SLOTS + 1] = {0}, now_ns = 0, busy_ns = 0;
     struct gw_heap running = {0};
-    for (uint32_t at = 0; at < users->count || running.count;) {
-        const struct gw_command *next = at < users->count ? &model->commands.items[users->items[at]] : NULL;
-        bool starts = next && (!running.count || next->start_ns < running.items[0].key);
-        int64_t time_ns = starts ? next->start_ns : running.items[0].key;
-        depth_ns[gw_min(running.count, GW_MAX_SLOTS)] += time_ns - now_ns;
-        busy_ns += running.count ? time_ns - now_ns : 0;
-        now_ns = time_ns;
-        if (starts)
-            gw_heap_push(&running, next->end_ns, at++);
-        else
-            gw_heap_pop(&running);
+    for (uint32_t at = 0; at <= users->count; at++) {
+        const struct gw_command *next = &model->commands.items[at < users->count ? users->items[at] : 0];
+        int64_t start_ns = at < users->count ? next->start_ns : INT64_MAX;
+        while (running.count && now_ns < start_ns) {
+            int64_t until_ns = gw_min(running.items[0].key, start_ns);
+            depth_ns[gw_min(running.count, GW_MAX_SLOTS)] += until_ns - now_ns;
+            busy_ns += until_ns - now_ns;
+            now_ns = until_ns;
+            if (running.items[0].key == now_ns)
+                gw_heap_pop(&running);
+        }
+        now_ns = start_ns;
+        gw_heap_push(&running, next->end_ns, at);
     }
     free(running.items);
     uint32_t slots = 1;
