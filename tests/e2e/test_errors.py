@@ -152,8 +152,15 @@ def test_transfers_past_the_end_and_none_that_fits(errors, trace):
     found(errors, ran, "transfer-out-of-range", "long_copy", says=["10 past the end", "the target"])
     found(errors, ran, "transfer-out-of-range", "wide_image", says=["64 x 8 x 1", "16 x 8 x 1"])
     found(errors, ran, "transfer-out-of-range", "tall_rect", says=["1100"])
-    found(errors, ran, "call-failed", "null_host", says=["host = NULL"])
+    found(errors, ran, "call-failed", "null_host", says=["host pointer is NULL"])
     assert len(ran.findings("transfer-out-of-range")) == 4
+
+
+def test_refused_transfers_say_what_was_wrong(errors, trace):
+    ran = trace(errors, "refused_transfers")
+    found(errors, ran, "call-failed", "forbidden_read", related=["no_access"], says=["CL_MEM_HOST_NO_ACCESS"])
+    found(errors, ran, "call-failed", "half_a_list", says=["list and its count"])
+    found(errors, ran, "call-failed", "odd_fill", says=["multiples of the pattern"])
 
 
 def test_an_allocation_whose_result_is_used(errors, trace):

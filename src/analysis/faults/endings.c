@@ -55,6 +55,7 @@ static void read_calls(const struct gw_model *model, struct gw_endings *endings)
         const struct gw_function *function = gw_call_function(model, id);
         struct gw_process_end *end = &endings->processes[gw_call_process(model, id)];
         bool unfinished = call->flags & GW_CALL_UNFINISHED;
+        end->last_call = function->kind == GW_FUNCTION_RELEASE ? end->last_call : id;
         if (gw_function_is_poll(function))
             continue;
         end->progress_ns = gw_max(end->progress_ns, unfinished ? call->begin_ns : call->end_ns);

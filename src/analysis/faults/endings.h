@@ -8,6 +8,7 @@ struct gw_process_end {
     int64_t end_ns;       /* when it was last known to be there */
     int64_t progress_ns;  /* when it last began or ended a call that is no poll */
     gw_id last_success;   /* its last call that succeeded, and is no query, wait or release */
+    gw_id last_call;      /* that is no release */
     gw_id last_command;   /* the last call that enqueued work */
     int crash_signal;     /* such as SIGSEGV; 0 if it is not known to have crashed */
     bool alive;           /* when the trace was read, or when the run was interrupted or timed out */

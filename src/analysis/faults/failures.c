@@ -26,5 +26,6 @@ bool gw_failure_was_fatal(const struct gw_failures *failures, gw_id call)
 {
     /* A program that was interrupted did not end because of a call. */
     const struct gw_process_end *end = &failures->endings->processes[gw_call_process(failures->model, call)];
-    return failures->endings->failed && !end->alive && end->last_success <= call;
+    bool asks = gw_call_function(failures->model, call)->kind == GW_FUNCTION_QUERY;
+    return failures->endings->failed && !end->alive && (asks ? end->last_call : end->last_success) <= call;
 }

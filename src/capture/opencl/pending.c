@@ -56,7 +56,7 @@ static bool record_timing(const struct gw_cl_pending *pending, int64_t *total_ns
 {
     static struct gw_schema schema = {GW_API_OPENCL, "timing", "call:u queued_ns:u delay_ns:i duration_ns:i", 0};
     cl_ulong queued_ns = 0, start_ns, end_ns;
-    if (!read_time(pending->event, CL_PROFILING_COMMAND_END, &end_ns) ||
+    if (!read_time(pending->event, CL_PROFILING_COMMAND_END, &end_ns) || !end_ns ||
         !read_time(pending->event, CL_PROFILING_COMMAND_START, &start_ns))
         return false;
     read_time(pending->event, CL_PROFILING_COMMAND_QUEUED, &queued_ns);

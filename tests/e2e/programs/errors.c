@@ -272,6 +272,14 @@ static void ranges(struct rig *rig)
     clEnqueueReadBuffer(queue, small, CL_TRUE, 0, 100, NULL, 0, NULL, NULL);                         // @null_host
 }
 
+static void refused_transfers(struct rig *rig)
+{
+    cl_mem hidden = clCreateBuffer(rig->context, CL_MEM_HOST_NO_ACCESS, 64, NULL, NULL); // @no_access
+    READ(rig->queue, hidden);                                                            // @forbidden_read
+    clEnqueueReadBuffer(rig->queue, rig->buffer, CL_TRUE, 0, 64, host, 1, NULL, NULL);   // @half_a_list
+    clEnqueueFillBuffer(rig->queue, rig->buffer, host, 4, 0, 10, 0, NULL, NULL);         // @odd_fill
+}
+
 static void huge_buffer(struct rig *rig)
 {
     BUFFER(rig->context, 8 << 20);                         // @holder
@@ -408,6 +416,7 @@ int main(int count, char **arguments)
                                                     SCENARIO(tuner),
                                                     SCENARIO(odd_input),
                                                     SCENARIO(ranges),
+                                                    SCENARIO(refused_transfers),
                                                     SCENARIO(huge_buffer),
                                                     SCENARIO(bad_source),
                                                     SCENARIO(leaks),

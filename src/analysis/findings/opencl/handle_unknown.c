@@ -2,6 +2,7 @@
 #include "analysis/findings/opencl/inspection.h"
 #include "base/numbers.h"
 #include <inttypes.h>
+#include <string.h>
 
 static int32_t invalid_status(char type)
 {
@@ -37,7 +38,7 @@ static bool is_harmless(const struct gw_cl_inspection *inspection, const struct 
 {
     return inspection->status && (!use->handle || use->type == GW_FIELD_DEVICE || use->type == GW_FIELD_PLATFORM) &&
            (inspection->role == GW_CL_RELEASES ||
-            (gw_call_function(inspection->model, inspection->call)->kind == GW_FUNCTION_QUERY &&
+            (strstr(gw_call_function(inspection->model, inspection->call)->name, "Info") &&
              !gw_failure_was_fatal(inspection->failures, inspection->call)));
 }
 
@@ -145,6 +146,12 @@ static void describe_never(struct gw_finding *finding, const struct gw_cl_inspec
     const char *type = gw_type_name(use->type);
     gw_string_add(&finding->message, ": %s is %s", gw_cl_use_words(inspection, use).text,
                   use->handle ? gw_words("%#" PRIx64, use->handle).text : "NULL");
+    if (is_harmless(inspection, use)) {
+        finding->severity = GW_NOTE;
+        gw_string_add(&finding->message, ". The call has no effect, so this does no harm.");
+        gw_string_add(&finding->fix, "Skip the call where the %s was not created.", type);
+        return;
+    }
     if (namesake->type) {
         gw_string_add(&finding->message, ", which is no %s but the %s from %s.", type, gw_type_name(namesake->type),
                       gw_call_words(model, namesake->made_by).text);
@@ -170,8 +177,6 @@ static void describe_never(struct gw_finding *finding, const struct gw_cl_inspec
                       "local variable that hides the one used here.",
                       type);
     list_existing(finding, inspection, use->type);
-    if (is_harmless(inspection, use))
-        gw_failure_excuse(finding, "The call has no effect, and the program went on");
 }
 
 bool gw_cl_check_unknown_handles(struct gw_cl_inspection *inspection)

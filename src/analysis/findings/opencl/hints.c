@@ -81,6 +81,39 @@ static void hint_at_names(struct gw_model *model, struct gw_finding *finding)
         gw_string_add(&finding->message, " It has %s%.300s.", *names ? "these: " : "none at all", names);
 }
 
+static bool has(const struct gw_arguments *arguments, const char *name)
+{
+    return gw_layout_find(arguments->layout, name) >= 0;
+}
+
+static void hint_at_transfer(struct gw_finding *finding, const struct gw_arguments *arguments)
+{
+    uint64_t pattern_bytes = gw_argument(arguments, "pattern_size");
+    if (has(arguments, "host") && !gw_argument(arguments, "host"))
+        gw_string_add(&finding->message, " The host pointer is NULL.");
+    else if (has(arguments, "size") && !gw_argument(arguments, "size"))
+        gw_string_add(&finding->message, " The size is 0.");
+    else if (pattern_bytes &&
+             (gw_argument(arguments, "size") % pattern_bytes || gw_argument(arguments, "offset") % pattern_bytes))
+        gw_string_add(&finding->message, " The offset and the size must be multiples of the pattern's size.");
+}
+
+static void hint_at_host_access(const struct gw_model *model, struct gw_finding *finding,
+                                const struct gw_arguments *arguments)
+{
+    const struct gw_object *memory =
+        &model->objects
+             .items[gw_object_at(model, gw_call_process(model, finding->call), GW_FIELD_MEMORY,
+                                 gw_argument(arguments, "memory"), model->calls.items[finding->call].begin_ns)];
+    uint64_t limits = memory->flags & (CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS);
+    if (!limits)
+        return;
+    gw_string_add(&finding->message, " The buffer was made at %s with %s.", gw_where(model, memory->made_by).text,
+                  gw_cl_constant("clCreateBuffer", "flags", limits).text);
+    gw_finding_relate(finding, model, "created", memory->made_by);
+    gw_string_add(&finding->fix, "Make the buffer without that flag.");
+}
+
 void gw_cl_hint(struct gw_analysis *analysis, struct gw_finding *finding)
 {
     struct gw_model *model = analysis->model;
@@ -89,10 +122,17 @@ void gw_cl_hint(struct gw_analysis *analysis, struct gw_finding *finding)
     struct gw_arguments arguments;
     gw_call_arguments(model, finding->call, &arguments);
     gw_id cancelled = 0;
+    bool enqueues = gw_call_function(model, finding->call)->kind == GW_FUNCTION_ENQUEUE;
     if (call->status == CL_PROFILING_INFO_NOT_AVAILABLE && object->type == GW_FIELD_EVENT) {
         hint_at_profiling(model, finding, object);
     } else if (call->status == CL_INVALID_ARG_INDEX || call->status == CL_INVALID_ARG_VALUE) {
         hint_at_argument(model, finding, &arguments);
+    } else if (call->status == CL_INVALID_VALUE && enqueues) {
+        hint_at_transfer(finding, &arguments);
+    } else if (call->status == CL_INVALID_OPERATION && enqueues) {
+        hint_at_host_access(model, finding, &arguments);
+    } else if (call->status == CL_INVALID_EVENT_WAIT_LIST && !gw_argument(&arguments, "wait_list")) {
+        gw_string_add(&finding->message, " The list and its count must both be given, or be NULL and 0.");
     } else if (call->status == CL_INVALID_KERNEL_NAME) {
         hint_at_names(model, finding);
     } else if (call->status == CL_INVALID_PROGRAM_EXECUTABLE && object->type == GW_FIELD_PROGRAM) {
