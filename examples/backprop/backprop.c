@@ -173,7 +173,7 @@ int main(int argc, char **argv)
                                     "Trains a small network, with five kernels on two queues, until its loss falls.",
                                 .mistake = "return before the second queue is created, and time the launches"};
     struct options options = parse_options(argc, argv, &usage);
-    struct trainer trainer = {.task = task_create(options.small ? 2048 : 32768)};
+    struct trainer trainer = {.task = task_create(options.small ? 4096 : 32768)};
     set_up(&trainer, &options);
 
     int steps = 1;

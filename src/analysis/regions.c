@@ -112,7 +112,8 @@ static int by_time(const void *left, const void *right)
 static enum gw_timer_verdict judge(const struct gw_region_row *row)
 {
     /* In a pipeline most work outlasts its pass too, but then the next pass waits for it, and the total is fair. */
-    bool outlasted = row->late_ns > gw_max(row->device_ns / 2, row->host_ns) && row->waited_own_ns < row->device_ns / 2;
+    bool outlasted =
+        row->late_ns > gw_max(row->device_ns / 2, row->host_ns / 4) && row->waited_own_ns < row->device_ns / 2;
     bool only_launches = row->device_ns && !row->waits && row->launch_ns > row->host_ns / 2;
     if (outlasted || only_launches)
         return GW_TIMER_SEES_LAUNCHES;

@@ -81,7 +81,7 @@ def test_normals_as_asked_is_told_that_tear_down_waited_for_generation(trace):
 
 
 def test_backprop_as_asked_is_told_that_its_second_queue_was_never_created(trace):
-    traced = trace(example("backprop"), "--small", "--as-asked")
+    traced = trace(example("backprop"), "--as-asked")  # it fails in its first step, so the full size is quick too
     assert traced.code == 1
     (finding,) = traced.findings("handle-never-created")
     assert "clEnqueueNDRangeKernel" in source_of(finding) and len(traced.alarms) == 1
