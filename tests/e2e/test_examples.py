@@ -88,7 +88,10 @@ def test_backprop_as_asked_is_told_that_its_second_queue_was_never_created(trace
     assert any("forward_queue = clCreateCommandQueue" in source_of(related) for related in finding["related"])
     screen = first_screen(traced)
     assert "CL_INVALID_COMMAND_QUEUE" in screen and "[handle-never-created]" in screen
-    assert re.search(r'A timer around "forward" \S+ measures only the launches', screen)
+    # The sentence about its timer is not asserted: on a CPU device, a busy host may run the kernels mid-launch.
+    forward = regions_of(traced)["first step/forward"]
+    assert (forward["commands"], forward["waited_own_ns"]) == (3, 0) and forward["device_ns"] > 0
+    assert "host timer its work" in screen and " 1 forward " in screen
 
 
 def test_solver_as_asked_is_told_that_a_forked_child_cannot_use_the_runtime(trace):
