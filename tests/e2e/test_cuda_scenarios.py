@@ -1,16 +1,12 @@
 """The CUDA model, on traces recorded on an NVIDIA GPU. tests/gpu runs the same checks on live runs."""
 
 import pytest
-from cuda_rig import recorded
+from cuda_rig import Recorded
 
 MS = 1e6
 
 
-class TestWaits:
-    @pytest.fixture
-    def scenario(self):
-        return lambda _source, name, options=(), keep_as=None: recorded(keep_as or name)
-
+class TestWaits(Recorded):
     def test_hidden_waits_are_billed_to_the_kernel_before(self, scenario):
         run = scenario("waits.cu", "hidden")
         for call, mark in [
@@ -101,6 +97,13 @@ class TestWaits:
         run = scenario("waits.cu", "stubs")
         causes = {"template": "tools::scale<float>", "unmangled": "unmangled", "extended": "produce"}
         run.wait("cudaDeviceSynchronize", "stubs_sync", **causes)
+
+    @pytest.mark.parametrize("name", ["opencl_first", "cuda_first"])
+    def test_a_process_may_use_both_apis(self, scenario, name):
+        run = scenario("both_apis.cu", name)
+        run.wait("cudaDeviceSynchronize", "cuda_wait", cuda_launch="linger")
+        run.wait("clFinish", "opencl_wait", share=0.5, opencl_launch="recur")
+        assert run.calls("cuInit") == 1 and not run.alarms and not run.findings("still-running")
 
     def test_a_kill_keeps_the_last_long_wait(self, scenario):
         run = scenario("waits.cu", "killed")

@@ -48,7 +48,8 @@ def live(tmp_path_factory):
     def command(source):
         if source.suffix == ".py":
             return [sys.executable, source]
-        built = run("nvcc", "-g", "-O1", "-arch=native", source, "-o", folder / source.stem, "-lcuda")
+        opencl = ["-lOpenCL"] * ("CL/cl.h" in source.read_text())
+        built = run("nvcc", "-g", "-O1", "-arch=native", source, "-o", folder / source.stem, "-lcuda", *opencl)
         assert built.returncode == 0, built.stderr
         return [folder / source.stem]
 

@@ -3,15 +3,24 @@
 import sys
 
 import pytest
+import test_cuda_faults
 import test_cuda_scenarios
 from cuda_rig import PROGRAMS
 from harness import run, trace_program
 
 
-class TestWaits(test_cuda_scenarios.TestWaits):
+class Live:
     @pytest.fixture
     def scenario(self, live):
         return live
+
+
+class TestWaits(Live, test_cuda_scenarios.TestWaits):
+    pass
+
+
+class TestFaults(Live, test_cuda_faults.TestFaults):
+    pass
 
 
 def test_kernel_totals_agree_with_pytorchs_profiler(live):
