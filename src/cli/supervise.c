@@ -90,7 +90,7 @@ static int pause_for(const sigset_t *signals, int64_t ns, pid_t child)
 
 static void end_all(struct gw_watch *watch, const sigset_t *signals)
 {
-    int status;
+    int status = 0;
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     gw_watch_last_look(watch);
     gw_watch_interrupt(watch, SIGTERM);

@@ -207,6 +207,15 @@ def test_serialize_names_the_kernel_that_faults(errors, build, trace, fake):
     assert alarm_ids(ran) == ["device-fault-reported-late"]
 
 
+def test_a_crash_in_a_transfer_is_not_put_down_to_the_kernel_alone(errors, trace):
+    plain, serialized = trace(errors, "wild_download"), trace(errors, "wild_download", options=["--serialize"])
+    found(
+        errors, plain, "device-fault-reported-late", "download_finish", related=["wild_download"], says=["host memory"]
+    )
+    found(errors, serialized, "call-failed", "wild_download", says=["a transfer was in flight"])
+    assert alarm_ids(serialized) == ["call-failed"]
+
+
 def test_a_cancelled_user_event_is_no_fault_of_a_kernel(errors, trace):
     ran = trace(errors, "cancelled")
     assert ran.code == 0 and not ran.alarms and not ran.findings("device-fault-reported-late")

@@ -71,7 +71,7 @@ static bool explain(struct gw_analysis *analysis, struct gw_findings *findings, 
 static const struct gw_stall_cause cause = {GW_CAUSE_CALLBACK, explain};
 GW_REGISTER(gw_stall_cause, cause);
 
-/* The waits that returned. Those that did not are stalls. */
+/* The waits that are no stalls. */
 static void find(struct gw_analysis *analysis, struct gw_findings *findings)
 {
     const struct gw_model *model = analysis->model;
@@ -84,8 +84,7 @@ static void find(struct gw_analysis *analysis, struct gw_findings *findings)
         const struct gw_callback *callback = &callbacks->all.items[callbacks->around[id]];
         const struct gw_object *event = &model->objects.items[model->calls.items[callback->call].object];
         /* Waiting for the event that the callback is about cannot block. */
-        if (!callback->call || !(call->flags & GW_CALL_BLOCKS) || (call->flags & GW_CALL_UNFINISHED) ||
-            gw_map_get(&hung_sites, gw_call_site(model, id), 0) ||
+        if (!callback->call || !(call->flags & GW_CALL_BLOCKS) || gw_map_get(&hung_sites, gw_call_site(model, id), 0) ||
             (event->type == GW_FIELD_EVENT && event->link == call->awaited))
             continue;
         struct gw_finding *finding = gw_finding_add(findings, model, &gw_rule_blocked_in_callback, id);
@@ -93,9 +92,10 @@ static void find(struct gw_analysis *analysis, struct gw_findings *findings)
             continue;
         finding->severity = GW_WARNING;
         gw_string_add(&finding->message,
-                      "%s blocks inside the callback that was registered at %s. It returned this time, but the "
-                      "behaviour is undefined, and a driver that runs callbacks on its worker thread deadlocks.",
-                      gw_call_words(model, id).text, gw_where(model, callback->call).text);
+                      "%s blocks inside the callback that was registered at %s. %s behaviour is undefined, and a "
+                      "driver that runs callbacks on its worker thread deadlocks.",
+                      gw_call_words(model, id).text, gw_where(model, callback->call).text,
+                      call->flags & GW_CALL_UNFINISHED ? "The" : "It returned this time, but the");
         gw_finding_relate(finding, model, "callback registered", callback->call);
     }
     gw_map_free(&hung_sites);

@@ -1,5 +1,6 @@
 /* A kernel faults long after its launch has returned, and some later call gets the blame. */
 #include "analysis/faults/failures.h"
+#include <signal.h>
 
 typedef GW_VECTOR(gw_id) id_list;
 
@@ -17,8 +18,14 @@ static void cover(const struct gw_model *model, bool *covered)
     }
 }
 
-/* The launches before a call that no good wait had covered. `good_wait` becomes the last such wait. */
-static id_list find_in_flight(const struct gw_model *model, gw_id failed, gw_id *good_wait)
+static bool uses_host_pointer(const struct gw_command *command)
+{
+    return command->kind == GW_COMMAND_UPLOAD || command->kind == GW_COMMAND_DOWNLOAD;
+}
+
+/* The commands of some kind, up to a call, that no good wait had covered. `good_wait` becomes the last such wait. */
+static id_list find_in_flight(const struct gw_model *model, gw_id failed, bool (*is_wanted)(const struct gw_command *),
+                              gw_id *good_wait)
 {
     const struct gw_call *call = &model->calls.items[failed];
     gw_id process = gw_call_process(model, failed), context = model->objects.items[call->object].context;
@@ -40,7 +47,7 @@ static id_list find_in_flight(const struct gw_model *model, gw_id failed, gw_id 
     id_list launches = {0};
     for (gw_id id = 1; id < model->commands.count && model->commands.items[id].call <= failed; id++) {
         const struct gw_command *command = &model->commands.items[id];
-        if (!covered[id] && gw_command_is_launch(command) && gw_call_process(model, command->call) == process &&
+        if (!covered[id] && is_wanted(command) && gw_call_process(model, command->call) == process &&
             (!context || !context_of(model, id) || context_of(model, id) == context))
             GW_PUSH(launches, id);
     }
@@ -108,7 +115,7 @@ static bool explain_failure(struct gw_failures *failures, gw_id call, gw_id culp
 {
     const struct gw_model *model = failures->model;
     gw_id good_wait = 0;
-    id_list launches = find_in_flight(model, call, &good_wait);
+    id_list launches = find_in_flight(model, call, gw_command_is_launch, &good_wait);
     bool has_suspect = launches.count || culprit;
     if (culprit)
         name_culprit(failures, culprit, call);
@@ -131,34 +138,76 @@ static bool explain_failure(struct gw_failures *failures, gw_id call, gw_id culp
     return has_suspect;
 }
 
-/* A CPU device runs kernels in the program's own process, which a fault then ends. */
-static void explain_crash(struct gw_failures *failures, gw_id call)
+/* Those that a CPU device may have been running. */
+static id_list find_in_process(const struct gw_model *model, gw_id call, bool (*is_wanted)(const struct gw_command *),
+                               gw_id *good_wait)
 {
-    const struct gw_model *model = failures->model;
-    bool waiting = model->calls.items[call].flags & GW_CALL_UNFINISHED;
-    gw_id good_wait = 0;
-    id_list all = find_in_flight(model, call, &good_wait), launches = {0};
+    id_list all = find_in_flight(model, call, is_wanted, good_wait), running = {0};
     GW_EACH(id, all)
         if (model->devices.items[gw_command_device(model, *id)].is_cpu &&
             !(model->commands.items[*id].flags & GW_COMMAND_FINISHED))
-            GW_PUSH(launches, *id);
-    bool serialized = model->run.options & GW_OPTION_SERIALIZE;
-    struct gw_finding *finding =
-        launches.count ? gw_finding_add(failures->findings, model, &gw_rule_device_fault, call) : NULL;
-    if (finding && launches.items) {
-        failures->explained[call] = true;
-        finding->severity = waiting || serialized ? GW_ERROR : GW_WARNING;
-        gw_string_add(&finding->message,
-                      "The program crashed %s %s, while %s%s was in flight. This device runs kernels inside the "
-                      "program's process, so a fault in a kernel ends it.%s",
-                      waiting ? "in" : "after", gw_call_words(model, call).text,
-                      is_one_line(model, &launches) ? "the kernel " : "more than one kernel",
-                      is_one_line(model, &launches) ? model->commands.items[*launches.items].name : "",
-                      waiting || serialized ? "" : " The host's own code was running too, and may be to blame.");
-        list_suspects(finding, model, &launches, good_wait);
-    }
+            GW_PUSH(running, *id);
     free(all.items);
+    return running;
+}
+
+static void blame_kernels(struct gw_finding *finding, const struct gw_model *model, const id_list *launches,
+                          const id_list *transfers, gw_id good_wait)
+{
+    gw_string_add(
+        &finding->message,
+        "%s%s%s in flight. This device runs commands inside the program's process, so a fault in one ends it.",
+        is_one_line(model, launches) ? "the kernel " : "more than one kernel",
+        is_one_line(model, launches) ? model->commands.items[*launches->items].name : "",
+        transfers->count ? " and a transfer were" : " was");
+    list_suspects(finding, model, launches, good_wait);
+    if (!transfers->count)
+        return;
+    gw_list_commands(finding, model, transfers->items, transfers->count, "in flight");
+    gw_string_add(&finding->fix,
+                  " Or the transfer's host memory is too small, or was freed: --serialize tells the two apart.");
+}
+
+/* A CPU device runs commands in the program's own process. `call` is the one in progress, or else the last. */
+static void explain_crash(struct gw_failures *failures, gw_id call)
+{
+    const struct gw_model *model = failures->model;
+    const struct gw_call *last = &model->calls.items[call];
+    bool is_open = last->flags & GW_CALL_UNFINISHED;
+    bool was_waiting = is_open ? last->flags & GW_CALL_BLOCKS : model->run.options & GW_OPTION_SERIALIZE;
+    gw_id good_wait = 0;
+    id_list launches = find_in_process(model, call, gw_command_is_launch, &good_wait);
+    id_list transfers = find_in_process(model, call, uses_host_pointer, &good_wait);
+    /* A program that aborts by itself is not waiting, and a transfer that crashes in its own call is `call-failed`. */
+    bool has_transfer =
+        transfers.items && (!is_open || (was_waiting && model->commands.items[*transfers.items].call != call));
+    bool has_suspect =
+        (launches.count || has_transfer) &&
+        (was_waiting || failures->endings->processes[gw_call_process(model, call)].crash_signal != SIGABRT);
+    struct gw_finding *finding =
+        has_suspect ? gw_finding_add(failures->findings, model,
+                                     launches.count ? &gw_rule_device_fault : &gw_rule_call_failed, call)
+                    : NULL;
+    if (finding) {
+        failures->explained[call] = was_waiting;
+        finding->severity = was_waiting ? GW_ERROR : GW_NOTE;
+        finding->weight_ns = model->run.end_ns - model->run.begin_ns; /* a crash belongs in the verdict */
+        gw_string_add(&finding->message, "The program crashed %s %s, while ", is_open ? "in" : "after",
+                      gw_call_words(model, call).text);
+    }
+    if (finding && launches.items) {
+        blame_kernels(finding, model, &launches, &transfers, good_wait);
+    } else if (finding) {
+        gw_string_add(&finding->message, "a transfer was in flight.");
+        gw_list_commands(finding, model, transfers.items, transfers.count, "in flight");
+        gw_string_add(
+            &finding->fix,
+            "Check that the transfer's host memory is as large as its size says, and stays valid until it has run.");
+    }
+    if (finding && !was_waiting)
+        gw_string_add(&finding->message, " The host's own code was running too, and may be to blame.");
     free(launches.items);
+    free(transfers.items);
 }
 
 static void explain_crashes(struct gw_failures *failures)

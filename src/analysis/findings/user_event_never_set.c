@@ -36,7 +36,8 @@ static gw_id find_hope(struct gw_analysis *analysis, const struct gw_stall *stal
     const bool *gated = gw_analysis_get(analysis, &part);
     GW_EACH(callback, gw_callbacks(analysis)->all) {
         gw_id command = gw_callback_awaits(model, callback);
-        if (command && !gated[command] && gw_call_process(model, callback->call) == stall->process)
+        if (command && !gated[command] && !(model->commands.items[command].flags & GW_COMMAND_FINISHED) &&
+            gw_call_process(model, callback->call) == stall->process)
             return callback->call;
     }
     GW_EACH(other, gw_stalls(analysis)->all)

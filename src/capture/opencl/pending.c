@@ -52,14 +52,30 @@ static bool read_time(cl_event event, cl_profiling_info what, cl_ulong *time_ns)
     return GW_CL(clGetEventProfilingInfo)(event, what, sizeof *time_ns, time_ns, NULL) == CL_SUCCESS;
 }
 
-static bool record_timing(const struct gw_cl_pending *pending, int64_t *total_ns)
+/* For a command that it still holds back, as behind a user event, NVIDIA's driver answers with an earlier event's start
+ * and end, and with no queued time. Such times count only if the status says that the command is complete, or if this
+ * driver's always look so. Times near 0 are made up, and tell only that the command is over. */
+static bool are_stale(cl_ulong queued_ns, cl_ulong end_ns, bool is_complete)
+{
+    enum { MADE_UP_NS = 1000 };
+    static _Atomic bool are_usual;
+    if (end_ns && (end_ns < MADE_UP_NS || (queued_ns && queued_ns <= end_ns)))
+        return false;
+    if (is_complete)
+        are_usual = true;
+    return !are_usual;
+}
+
+static bool record_timing(const struct gw_cl_pending *pending, bool is_complete, int64_t *total_ns)
 {
     static struct gw_schema schema = {GW_API_OPENCL, "timing", "call:u queued_ns:u delay_ns:i duration_ns:i", 0};
     cl_ulong queued_ns = 0, start_ns, end_ns;
-    if (!read_time(pending->event, CL_PROFILING_COMMAND_END, &end_ns) || !end_ns ||
+    if (!read_time(pending->event, CL_PROFILING_COMMAND_END, &end_ns) ||
         !read_time(pending->event, CL_PROFILING_COMMAND_START, &start_ns))
         return false;
     read_time(pending->event, CL_PROFILING_COMMAND_QUEUED, &queued_ns);
+    if (are_stale(queued_ns, end_ns, is_complete))
+        return false;
     gw_record_fact(&schema, (struct gw_value[]){gw_number(pending->call_id), gw_number(queued_ns),
                                                 gw_number(start_ns - queued_ns), gw_number(end_ns - start_ns)});
     if (end_ns >= start_ns && end_ns - start_ns < INT64_MAX >> 16) {
@@ -74,7 +90,7 @@ static bool record(const struct gw_cl_pending *pending, enum gw_cl_collect how, 
 {
     static struct gw_schema schema = {GW_API_OPENCL, "outcome", "call:u status:i", 0};
     static struct gw_schema unfinished = {GW_API_NONE, "unfinished", "call:u at_exit:u", 0};
-    if (pending->recorded || record_timing(pending, total_ns))
+    if (pending->recorded || record_timing(pending, false, total_ns))
         return true;
     if (how >= GW_CL_LOOK)
         gw_record_fact(&unfinished, (struct gw_value[]){gw_number(pending->call_id), gw_number(how == GW_CL_AT_EXIT)});
@@ -84,7 +100,7 @@ static bool record(const struct gw_cl_pending *pending, enum gw_cl_collect how, 
     cl_int error = GW_CL(clGetEventInfo)(pending->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
     if (!error && state > CL_COMPLETE)
         return false;
-    if (error || state != CL_COMPLETE || !record_timing(pending, total_ns))
+    if (error || state != CL_COMPLETE || !record_timing(pending, true, total_ns))
         gw_record_fact(&schema, (struct gw_value[]){gw_number(pending->call_id), gw_number(error ? error : state)});
     return true;
 }

@@ -361,6 +361,14 @@ static void wild_kernel(struct rig *rig)
     clFinish(rig->queue);
 }
 
+/* On a CPU, this crashes like a wild kernel. */
+static void wild_download(struct rig *rig)
+{
+    RUN(rig->queue, rig_kernel(rig, "alpha", 200 * RIG_STEPS_PER_MS), NULL);
+    clEnqueueReadBuffer(rig->queue, rig->buffer, CL_FALSE, 0, 64, (void *)4096, 0, NULL, NULL); // @wild_download
+    clFinish(rig->queue);                                                                       // @download_finish
+}
+
 static void cancelled(struct rig *rig)
 {
     cl_event gate = clCreateUserEvent(rig->context, NULL);
@@ -392,40 +400,15 @@ static void gpu_limits(struct rig *rig)
 
 int main(int count, char **arguments)
 {
-    static const struct rig_scenario scenarios[] = {SCENARIO(null_queue),
-                                                    SCENARIO(garbage_queue),
-                                                    SCENARIO(release_null),
-                                                    SCENARIO(failed_chain),
-                                                    SCENARIO(failed_kernel),
-                                                    SCENARIO(probes),
-                                                    SCENARIO(no_device),
-                                                    SCENARIO(bad_flags),
-                                                    SCENARIO(bad_pointer),
-                                                    SCENARIO(no_profiling),
-                                                    SCENARIO(double_release),
-                                                    SCENARIO(released_argument),
-                                                    SCENARIO(legal_lives),
-                                                    SCENARIO(foreign_buffer),
-                                                    SCENARIO(foreign_argument),
-                                                    SCENARIO(shared_current),
-                                                    SCENARIO(two_contexts),
-                                                    SCENARIO(legal_arguments),
-                                                    SCENARIO(unset_argument),
-                                                    SCENARIO(wrong_size),
-                                                    SCENARIO(work_sizes),
-                                                    SCENARIO(tuner),
-                                                    SCENARIO(odd_input),
-                                                    SCENARIO(ranges),
-                                                    SCENARIO(refused_transfers),
-                                                    SCENARIO(huge_buffer),
-                                                    SCENARIO(bad_source),
-                                                    SCENARIO(leaks),
-                                                    SCENARIO(no_leaks),
-                                                    SCENARIO(early_exit),
-                                                    SCENARIO(late_exit),
-                                                    SCENARIO(wild_kernel),
-                                                    SCENARIO(cancelled),
-                                                    SCENARIO(gpu_limits),
-                                                    {0}};
+    static const struct rig_scenario scenarios[] = {
+        SCENARIO(null_queue),        SCENARIO(garbage_queue),   SCENARIO(release_null),     SCENARIO(failed_chain),
+        SCENARIO(failed_kernel),     SCENARIO(probes),          SCENARIO(no_device),        SCENARIO(bad_flags),
+        SCENARIO(bad_pointer),       SCENARIO(no_profiling),    SCENARIO(double_release),   SCENARIO(released_argument),
+        SCENARIO(legal_lives),       SCENARIO(foreign_buffer),  SCENARIO(foreign_argument), SCENARIO(shared_current),
+        SCENARIO(two_contexts),      SCENARIO(legal_arguments), SCENARIO(unset_argument),   SCENARIO(wrong_size),
+        SCENARIO(work_sizes),        SCENARIO(tuner),           SCENARIO(odd_input),        SCENARIO(ranges),
+        SCENARIO(refused_transfers), SCENARIO(huge_buffer),     SCENARIO(bad_source),       SCENARIO(leaks),
+        SCENARIO(no_leaks),          SCENARIO(early_exit),      SCENARIO(late_exit),        SCENARIO(wild_kernel),
+        SCENARIO(wild_download),     SCENARIO(cancelled),       SCENARIO(gpu_limits),       {0}};
     return rig_main(count, arguments, scenarios);
 }

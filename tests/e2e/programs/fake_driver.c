@@ -1,6 +1,7 @@
 /* A small OpenCL driver that does what GPUs and FPGAs do and PoCL cannot. It runs no code and has no thread.
  *
  * - A command starts only once its queue has been flushed. Every queue is in order.
+ * - Until then it has a stale start and end, and no queued time, as a command that NVIDIA's driver holds back has.
  * - A kernel named fault* kills the context: each wait and enqueue from then on gives CL_OUT_OF_RESOURCES.
  * - A kernel named endless* never ends.
  * - A kernel with a pipe for an argument, or named channel*, ends only while another such kernel runs beside it.
@@ -222,6 +223,8 @@ static cl_int event_info(struct object *event, QUERY)
 
 static cl_int profiling_info(struct object *event, QUERY)
 {
+    if (state_of(event) == CL_QUEUED)
+        return ANSWER(cl_ulong, what == CL_PROFILING_COMMAND_QUEUED ? 0 : event->queued_ns - 1000);
     return state_of(event) != CL_COMPLETE
                ? CL_PROFILING_INFO_NOT_AVAILABLE
                : ANSWER(cl_ulong, what == CL_PROFILING_COMMAND_END ? event->end_ns : event->queued_ns);

@@ -95,6 +95,16 @@ static void describe_shortage(struct gw_finding *finding, const struct gw_cl_ins
         gw_string_add(&finding->message, " That is under half of it, so other processes likely hold the rest.");
 }
 
+/* A buffer of the call in hand that is above the limit. NVIDIA's driver refuses one only when it is first used. */
+static const struct gw_object *find_oversized(const struct gw_cl_inspection *inspection, uint64_t limit_bytes)
+{
+    GW_EACH(use, inspection->uses)
+        if (use->type == GW_FIELD_MEMORY && limit_bytes &&
+            inspection->model->objects.items[use->object].size_bytes > limit_bytes)
+            return &inspection->model->objects.items[use->object];
+    return NULL;
+}
+
 static void describe(struct gw_finding *finding, const struct gw_cl_inspection *inspection)
 {
     struct gw_arguments device;
@@ -104,6 +114,7 @@ static void describe(struct gw_finding *finding, const struct gw_cl_inspection *
              most_bytes = gw_argument(&device, "max_allocation_bytes");
     bool allocates = gw_call_function(inspection->model, inspection->call)->kind == GW_FUNCTION_ALLOCATE &&
                      gw_layout_find(inspection->arguments.layout, "size") >= 0;
+    const struct gw_object *oversized = find_oversized(inspection, most_bytes);
     if (allocates && !size_bytes) {
         gw_string_add(&finding->message, ": the size is 0 bytes, which OpenCL does not allow.");
         gw_string_add(&finding->fix, "Check the count that the size comes from. For an empty input, make no buffer, "
@@ -122,6 +133,12 @@ static void describe(struct gw_finding *finding, const struct gw_cl_inspection *
         list_holders(finding, inspection->model, &holders);
     } else {
         describe_shortage(finding, inspection, holders.size_bytes, gw_argument(&device, "memory_bytes"));
+        if (oversized)
+            gw_string_add(&finding->fix,
+                          "The buffer from %s has %s, and one may have %s (CL_DEVICE_MAX_MEM_ALLOC_SIZE). Check how "
+                          "its size is computed, or split it.",
+                          gw_where(inspection->model, oversized->made_by).text, gw_size(oversized->size_bytes).text,
+                          gw_size(most_bytes).text);
         list_holders(finding, inspection->model, &holders);
     }
     free(holders.all.items);

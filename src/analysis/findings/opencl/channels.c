@@ -64,7 +64,7 @@ static void take_call(struct scanner *scanner, const char *name)
         add_use(scanner, take_word(scanner), writes);
         return;
     }
-    for (uint32_t i = 0; i < scanner->uses->count; i++)
+    for (uint32_t i = 0; scanner->uses->items && i < scanner->uses->count; i++)
         if (scanner->uses->items[i].function == name)
             add_use(scanner, scanner->uses->items[i].channel, scanner->uses->items[i].writes);
 }
