@@ -23,6 +23,7 @@ FAULTY = {
     (RACES, "threads", IDS[0]): [("after_join", "error", "in_thread")],
     (HOST, "sources", IDS[1]): [
         ("changed", "error", "too_late"),
+        ("gated", "warning", None),
         *((mark, "error", None) for mark in ("wrong_queue", "through_event", "rows", "image", "unmapped")),
     ],
     (HOST, "downloads", IDS[1]): [("forgotten", "warning", None)],

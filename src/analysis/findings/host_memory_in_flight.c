@@ -1,7 +1,5 @@
 #include "analysis/check/words.h"
 #include "base/numbers.h"
-#include "model/arguments.h"
-#include <string.h>
 
 /* How many commands that write host memory, or open mappings, one upload is held against. Beyond that it is let off. */
 enum { MAX_TRIES = 1024 };
@@ -63,13 +61,11 @@ static bool changed_by_command(const struct gw_check *check, const int64_t *sett
     return false;
 }
 
-/* An upload that the host still holds back, by a user event or by code of its own, has not begun to read. */
-static bool is_held_back(const struct gw_check *check, gw_id upload)
+/* The program's own code on a queue may be what fills the source. */
+static bool follows_host_code(const struct gw_check *check, gw_id upload)
 {
-    const struct gw_standing *standing = &check->order.standings[upload];
-    int64_t since_ns = enqueued_ns(check->model, upload);
-    return standing->released_ns > since_ns ||
-           (standing->follows_all && check->order.known_over_ns[standing->follows_all] > since_ns);
+    gw_id unseen = check->order.standings[upload].follows_all;
+    return unseen && check->order.known_over_ns[unseen] > enqueued_ns(check->model, upload);
 }
 
 static void describe_change(struct gw_finding *finding, const struct gw_model *model, gw_id upload, gw_id seen_at,
@@ -93,13 +89,12 @@ static void find_changed_sources(const struct gw_check *check, struct gw_finding
     int64_t *settled_ns = settle_times(check);
     GW_EACH(fact, model->facts) {
         gw_id upload = model->calls.items[fact->call].command;
-        if (!upload || strcmp(model->functions.items[fact->function].name, "source_changed") != 0)
-            continue;
         struct gw_arguments fields;
-        gw_fact_arguments(model, fact, &fields);
+        if (!upload || !gw_fact_read(model, fact, "source_changed", &fields))
+            continue;
         struct gw_shape source = gw_shape_range(gw_argument(&fields, "address"), gw_argument(&fields, "span_bytes"));
         if (model->commands.items[upload].kind != GW_COMMAND_UPLOAD ||
-            check->order.known_over_ns[upload] <= fact->time_ns || is_held_back(check, upload) ||
+            check->order.known_over_ns[upload] <= fact->time_ns || follows_host_code(check, upload) ||
             changed_by_command(check, settled_ns, upload, source, fact->time_ns))
             continue;
         struct gw_finding *finding = add(findings, model, upload);
@@ -110,6 +105,11 @@ static void find_changed_sources(const struct gw_check *check, struct gw_finding
         while (seen_at && model->calls.items[--seen_at].thread != fact->thread) {
         }
         describe_change(finding, model, upload, seen_at, gw_argument(&fields, "unmapped"));
+        if (check->order.standings[upload].released_ns > enqueued_ns(model, upload)) {
+            finding->severity = GW_WARNING;
+            gw_string_add(&finding->message, " A user event held the upload back, but a driver may copy the source "
+                                             "as soon as it is enqueued.");
+        }
     }
     free(settled_ns);
 }

@@ -31,6 +31,12 @@ static void sources(struct rig *rig)
     host[16 * 16 * 4 - 1]++;
     CHECK(clWaitForEvents(1, &uploaded));
 
+    cl_event gate = clCreateUserEvent(rig->context, NULL);
+    UPLOAD(rig->queue, rig->buffer, host, AFTER(gate)); // @gated
+    host[0]++;
+    CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
+    CHECK(clFinish(rig->queue));
+
     char *pages = mmap(NULL, RIG_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     UPLOAD(rig->queue, rig->buffer, pages, GIVING(uploaded)); // @unmapped
     dawdle(rig->queue);
@@ -64,7 +70,7 @@ static void legal_sources(struct rig *rig)
 {
     cl_command_queue two = QUEUE(0);
     cl_mem second = BUFFER(0);
-    cl_event event, gate = clCreateUserEvent(rig->context, NULL);
+    cl_event event;
     UPLOAD(rig->queue, rig->buffer, host, GIVING(event)); /* waited for through another queue */
     CHECK(clFlush(rig->queue));
     READ(two, rig->buffer, AFTER(event));
@@ -86,11 +92,6 @@ static void legal_sources(struct rig *rig)
     CHECK(clEnqueueReadBuffer(rig->queue, rig->buffer, CL_FALSE, 0, RIG_BYTES, host, NONE));
     UPLOAD(rig->queue, second, host, NONE);
     dawdle(rig->queue);
-    CHECK(clFinish(rig->queue));
-
-    UPLOAD(rig->queue, second, host, AFTER(gate));
-    host[0]++;
-    CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
     CHECK(clFinish(rig->queue));
 
     const size_t *zero = XYZ(0, 0, 0);

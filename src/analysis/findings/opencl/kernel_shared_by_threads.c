@@ -1,5 +1,5 @@
 #include "analysis/check/words.h"
-#include "model/arguments.h"
+#include "base/numbers.h"
 #include <string.h>
 
 static const struct gw_rule kernel_shared_by_threads;
@@ -7,8 +7,8 @@ static const struct gw_rule kernel_shared_by_threads;
 /* One argument of one kernel object. */
 struct slot {
     uint64_t index;
-    gw_id last_set; /* by any thread */
-    uint32_t next;  /* of the same kernel */
+    gw_id last_set, set_before; /* by any thread */
+    uint32_t next;              /* of the same kernel */
 };
 
 struct watcher {
@@ -41,11 +41,12 @@ static bool overlap(const struct gw_model *model, gw_id one, gw_id other)
     return a->begin_ns < b->end_ns && b->begin_ns < a->end_ns;
 }
 
-static void report(const struct watcher *watcher, gw_id launch, gw_id own_set, const struct slot *slot)
+/* `meant` gave the slot the value that the launching thread counted on. */
+static void report(const struct watcher *watcher, gw_id launch, gw_id own_set, gw_id meant, const struct slot *slot)
 {
     const struct gw_model *model = watcher->model;
     gw_id command = model->calls.items[launch].command, intruder = slot->last_set;
-    if (set_same_value(model, own_set, intruder))
+    if (set_same_value(model, meant, intruder))
         return;
     struct gw_finding *finding = gw_finding_add(watcher->findings, model, &kernel_shared_by_threads, launch);
     if (!finding)
@@ -55,12 +56,11 @@ static void report(const struct watcher *watcher, gw_id launch, gw_id own_set, c
     finding->severity = at_once ? GW_ERROR : GW_WARNING;
     gw_begin_with_command(&finding->message, model, command);
     gw_string_add(&finding->message,
-                  " may have been launched with another thread's argument. Thread %u set argument %u at %s, and thread "
-                  "%u set it again at %s before that launch had returned. They share the kernel object made at %s, "
-                  "which holds one set of arguments.%s",
-                  model->threads.items[model->calls.items[launch].thread].tid, (unsigned)slot->index,
-                  gw_where(model, own_set).text, model->threads.items[model->calls.items[intruder].thread].tid,
-                  gw_where(model, intruder).text, gw_where(model, made_by).text,
+                  " may have been launched with another thread's argument. Between this thread's set at %s and the "
+                  "end of its launch, %s set argument %u at %s. They share the kernel object made at %s, which holds "
+                  "one set of arguments.%s",
+                  gw_where(model, own_set).text, gw_thread_words(model, model->calls.items[intruder].thread).text,
+                  (unsigned)slot->index, gw_where(model, intruder).text, gw_where(model, made_by).text,
                   at_once ? " Their calls overlapped, so no lock protects it." : "");
     gw_finding_relate(finding, model, "set by another thread", intruder);
     gw_finding_relate(finding, model, "set", own_set);
@@ -77,27 +77,32 @@ static void take_set(struct watcher *watcher, gw_id call)
     uint32_t *position = gw_map_at(&watcher->slot_positions, set->object, index);
     if (!*position)
         *position = watcher->first_slots[set->object] =
-            GW_PUSH(watcher->slots, (struct slot){index, 0, watcher->first_slots[set->object]});
+            GW_PUSH(watcher->slots, (struct slot){index, 0, 0, watcher->first_slots[set->object]});
     struct slot *slot = &watcher->slots.items[*position];
     gw_id replaced = slot->last_set, launch = watcher->last_launches[set->object];
+    slot->set_before = replaced;
     slot->last_set = call;
     *gw_map_at(&watcher->own_sets, *position, set->thread) = call;
     /* A launch that has not returned may not have read its arguments yet. */
     const struct gw_call *under_way = &model->calls.items[launch];
     if (replaced && under_way->end_ns > set->begin_ns && under_way->thread != set->thread &&
         model->calls.items[replaced].thread == under_way->thread)
-        report(watcher, launch, replaced, slot);
+        report(watcher, launch, replaced, replaced, slot);
 }
 
 static void take_launch(struct watcher *watcher, gw_id call, gw_id kernel)
 {
     const struct gw_model *model = watcher->model;
-    gw_id thread = model->calls.items[call].thread;
-    for (uint32_t at = watcher->first_slots[kernel]; at; at = watcher->slots.items[at].next) {
+    gw_id thread = model->calls.items[call].thread, latest_own = 0;
+    for (uint32_t at = watcher->first_slots[kernel]; at; at = watcher->slots.items[at].next)
+        latest_own = gw_max(latest_own, gw_map_get(&watcher->own_sets, at, thread));
+    for (uint32_t at = watcher->first_slots[kernel]; at && latest_own; at = watcher->slots.items[at].next) {
         const struct slot *slot = &watcher->slots.items[at];
         gw_id *own_set = gw_map_at(&watcher->own_sets, at, thread);
         if (*own_set && *own_set != slot->last_set)
-            report(watcher, call, *own_set, slot);
+            report(watcher, call, *own_set, *own_set, slot);
+        else if (slot->last_set > latest_own && slot->set_before) /* a first value replaces nothing */
+            report(watcher, call, latest_own, slot->set_before, slot);
         *own_set = 0;
     }
     if (model->calls.items[call].end_ns >= model->calls.items[watcher->last_launches[kernel]].end_ns)
