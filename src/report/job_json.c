@@ -86,6 +86,7 @@ json_t *gw_json_job(struct gw_job *job)
     json_t *report =
         json_pack("{si so s[] s[] s[] s[] s[] s[] so}", "schema", GW_JSON_SCHEMA, "run", run_json(job, merged),
                   "findings", "waits", "suppressed", "kernels", "transfers", "calls", "job", job_json(job, merged));
+    json_object_set_new(report, "region", gw_json_text(job->reading.region));
     GW_EACH(each, merged->findings) {
         json_t *finding = gw_json_finding(model, each->finding);
         json_object_set_new(finding, "ranks", gw_json_ranks(&each->ranks));

@@ -28,7 +28,10 @@ static void print_straggler(struct gw_job *job, struct gw_page *page)
         return;
     gw_page_print(page, GW_PLAIN, "\n");
     if (!straggler.found) {
-        gw_page_paragraph(page, 0, GW_BOLD, "No rank stands out in device work, set-up or running time.");
+        gw_page_paragraph(page, 0, GW_BOLD, "%s",
+                          straggler.endings_differ
+                              ? "The ranks ended differently, so their times cannot show a straggler."
+                              : "No rank stands out in device work, set-up or running time.");
         return;
     }
     gw_page_paragraph(page, 0, GW_BOLD, "The straggler is rank %s: %s %s, against a median of %s.",
@@ -98,6 +101,9 @@ void gw_print_job_verdict(struct gw_job *job, struct gw_page *page)
                       strlen(command) > 50 ? "..." : "", gw_counted(merged->readable_count, "rank").text,
                       gw_duration(merged->summary.wall_ns).text, gw_counted(merged->summary.call_count, "call").text,
                       gw_counted(merged->summary.command_count, "command").text);
+    if (job->reading.region)
+        gw_page_paragraph(page, 0, GW_FAINT, "Limited to the region \"%s\", whose host time stands for a rank's run.",
+                          job->reading.region);
     print_endings(job, page);
     print_straggler(job, page);
     if (!print_findings(merged, page, 0, VERDICT_FINDINGS))

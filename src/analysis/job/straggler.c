@@ -41,15 +41,29 @@ static void find_cause(const struct gw_merged *merged, struct gw_straggler *stra
     }
 }
 
+static bool endings_differ(const struct gw_merged *merged)
+{
+    const struct gw_run *worst = &merged->model->run;
+    GW_EACH(sample, merged->rows.items[GW_TOTAL_RUN].samples) {
+        const struct gw_rank_summary *rank = &merged->ranks[sample->position];
+        if (rank->ending != worst->ending || rank->ending_code != worst->ending_code)
+            return true;
+    }
+    return false;
+}
+
 struct gw_straggler gw_straggler(const struct gw_merged *merged)
 {
     static const enum gw_total totals[] = {GW_TOTAL_OWN_WORK, GW_TOTAL_SETUP, GW_TOTAL_RUN};
-    struct gw_straggler straggler = {0};
-    for (size_t i = 0; i < GW_LENGTH(totals) && !straggler.found; i++) {
+    struct gw_straggler straggler = {.endings_differ = endings_differ(merged)};
+    for (size_t i = 0; i < GW_LENGTH(totals) && !straggler.found && !straggler.endings_differ; i++) {
         const struct gw_spread *spread = &merged->rows.items[totals[i]].spread;
         if (stands_out(spread, merged->rows.items[GW_TOTAL_RUN].spread.median_ns))
-            straggler =
-                (struct gw_straggler){true, spread->slowest, totals[i], spread->max_ns, spread->median_ns, NULL, 0, 0};
+            straggler = (struct gw_straggler){.found = true,
+                                              .position = spread->slowest,
+                                              .total = totals[i],
+                                              .ns = spread->max_ns,
+                                              .median_ns = spread->median_ns};
     }
     if (straggler.found)
         find_cause(merged, &straggler);

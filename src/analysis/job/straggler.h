@@ -7,6 +7,7 @@
 
 struct gw_straggler {
     bool found;
+    bool endings_differ; /* some ranks may have been cut short, so none is named */
     uint32_t position;
     enum gw_total total; /* in which it stands out */
     int64_t ns, median_ns;

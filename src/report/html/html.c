@@ -79,11 +79,15 @@ static int write_escaped(const char *bytes, size_t count, void *out)
     return 0;
 }
 
-/* The straggler, or else the first that can be read. */
+/* The rank with the worst error, or else the straggler, or else the first that can be read. */
 static uint32_t rank_to_show(struct gw_job *job)
 {
     struct gw_straggler straggler = job->has_ranks ? gw_straggler(gw_job_merged(job)) : (struct gw_straggler){0};
     uint32_t position = straggler.position;
+    const struct gw_merged_finding *worst = job->has_ranks ? gw_job_merged(job)->findings.items : NULL;
+    bool is_fault = worst && !worst->suppressed && worst->finding->severity == GW_ERROR;
+    for (uint32_t i = 0; is_fault && i < job->ranks.count; i++)
+        position = job->ranks.items[i].number == worst->worst_rank ? i : position;
     while (!gw_job_rank(job, position) && position + 1 < job->ranks.count)
         position++;
     return position;

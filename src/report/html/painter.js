@@ -58,8 +58,9 @@ class Painter {
     return CAUSE_COLOURS[terms[track.kind[row]].id] ?? this.theme.other;
   }
 
-  /** @param {string} text @param {number} left @param {number} right @param {number} y */
-  label(text, left, right, y) {
+  /** @param {string} text @param {string} colour @param {number} left @param {number} right @param {number} y */
+  label(text, colour, left, right, y) {
+    this.context.fillStyle = colour;
     const room = Math.floor((right - left - 6) / 6.7);
     if (room >= 3) this.context.fillText(shorten(text, room), left + 3, y + LANE_HEIGHT / 2);
   }
@@ -74,27 +75,36 @@ class Painter {
     if (y < AXIS_HEIGHT - LANE_HEIGHT || y > this.height) return;
     const top = y + (track.type === "pieces" ? LANE_HEIGHT / 2 : 2), height = y + LANE_HEIGHT - 2 - top;
     const labelY = y + (track.type === "pieces" ? 7 : track.type === "calls" ? -7 : 0);
+    const run = { left: 0, right: 0, colour: "", opacity: 1 }; // of pixels that look alike, drawn as one
+    const endRun = () => {
+      context.globalAlpha = run.opacity;
+      context.fillStyle = run.colour;
+      context.fillRect(run.left, top, run.right - run.left, height);
+      context.globalAlpha = 1;
+      run.left = run.right = 0;
+    };
     let row = countUpTo(track.end, this.from - 1);
     while (row < track.length && track.begin[row] <= this.from + this.span) {
       const left = Math.max(this.left, this.x(track.begin[row])), right = Math.min(this.width, this.x(track.end[row]));
       if (right - left >= 2) {
-        context.globalAlpha = 1;
         context.fillStyle = this.colour(track, row);
         context.fillRect(left, top, right - left - (right - left > 4 ? 0.7 : 0), height);
-        context.fillStyle = LABEL_COLOUR;
-        this.label(this.caption(track, row), left, right, labelY);
+        if (right - left > 20) this.label(this.caption(track, row), LABEL_COLOUR, left, right, labelY);
         row++;
         continue;
       }
       const column = Math.floor(left), until = this.time(column + 1);
       const before = track.busy[row], filled = Math.max(0, track.busyUntil(until) - before);
       const typical = filled ? Math.min(track.length, countUpTo(track.busy, before + filled / 2)) - 1 : row;
-      context.globalAlpha = Math.min(1, 0.45 + filled / pixel);
-      context.fillStyle = this.colour(track, typical);
-      context.fillRect(column, top, 1, height);
+      const colour = this.colour(track, typical), opacity = Math.min(4, 2 + Math.floor((4 * filled) / pixel)) / 4;
+      if (column > run.right || colour !== run.colour || opacity !== run.opacity) {
+        if (run.right) endRun();
+        Object.assign(run, { left: column, colour, opacity });
+      }
+      run.right = column + 1;
       row = Math.max(row + 1, countUpTo(track.end, until));
     }
-    context.globalAlpha = 1;
+    if (run.right) endRun();
   }
 
   /** @param {Track} track @param {number} row @returns {string} */
@@ -174,6 +184,7 @@ class Painter {
       context.globalAlpha = 0.65;
       context.fillStyle = this.theme.page;
       context.fillRect(0, 0, this.width, this.height);
+      context.globalAlpha = 1;
       this.paintChain(chain);
     }
     context.fillStyle = this.theme.panel;
@@ -182,8 +193,7 @@ class Painter {
       if (track.label === this.lanes[track.lane - 1]?.label) continue;
       context.fillStyle = this.theme.line;
       context.fillRect(0, this.y(track.lane), this.width, 1);
-      context.fillStyle = this.theme.text;
-      this.label(track.label, 3, this.left, this.y(track.lane));
+      this.label(track.label, this.theme.text, 3, this.left, this.y(track.lane));
     }
     this.paintAxis();
   }

@@ -38,6 +38,8 @@ function tableList({ report, timeline, rank }) {
     [rank === null ? "Critical path" : `Critical path of rank ${rank}`, timeline.path, [time("time", "ns"),
       numberColumn("share", "share", (share) => `${(100 * share).toFixed(1)}%`), textColumn("part", "kind"),
       textColumn("name", "name"), textColumn("longest at", "site")]],
+    ["If a kernel were twice as fast", report.twice_as_fast, [time("run would save", "gain_ns"),
+      time("on device", "device_ns"), time("on the path", "path_ns"), textColumn("kernel", "kernel")]],
     ["Regions", report.regions, [time("host timer", "host_ns"), { ...device, title: "its work" },
       time("waited for it", "waited_own_ns"), time("for others", "waited_others_ns"), times,
       textColumn("region", "path"), at]],

@@ -6,7 +6,7 @@
 #include "report/json.h"
 
 /* Beyond this many calls and commands, the page would take more memory than a browser gives it. */
-enum { MAX_ITEMS = 8000000 };
+enum { MAX_ITEMS = 5000000 };
 enum call_state { CALL_RETURNED, CALL_FAILED, CALL_UNFINISHED };
 
 /* `kind` and `flag` are: a call's state and status; a piece's reason, and whether it is inferred; a command's kind and

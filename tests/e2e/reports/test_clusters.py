@@ -113,6 +113,17 @@ def test_an_earlier_jobs_ranks_are_never_mixed_in(tmp_path):
     assert "as an earlier job's: ranks 0, 2" in text_of(tmp_path) and "Exited with code 1: rank 1." in text_of(tmp_path)
 
 
+def test_a_rank_that_failed_early_makes_no_straggler_of_the_other(tmp_path):
+    as_rank(tmp_path, 0, 2, "false")
+    as_rank(tmp_path, 1, 2, "sleep", "0.5")
+    assert report_of(tmp_path)["job"]["straggler"] is None and "ended differently" in text_of(tmp_path)
+
+
+def test_a_region_limits_every_rank(tmp_path):
+    report = report_of(generate(tmp_path / "job", ranks=3, late_rank=1).folder, "--region", "round")
+    assert report["region"] == "round" and report["job"]["straggler"] is None and report["run"]["calls"] == 3 * 18
+
+
 def test_runs_and_jobs_replace_each_other_but_not_the_users_files(tmp_path):
     assert run(GPUWHY, "run", "-o", tmp_path, "true").returncode == 0
     assert [as_rank(tmp_path, rank, 2).returncode for rank in (1, 0)] == [0, 0]
