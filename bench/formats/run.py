@@ -46,7 +46,7 @@ class Bench:
 
     def report(self, trace: Path, name: str) -> tuple[float, float]:
         """Processor seconds, and peak memory in MiB. GNU time measures, since a child of Python starts out large."""
-        command = [self.build / "bin" / "gpuwhy", "report", trace, "-o", self.scratch / name]
+        command: list[str | Path] = [self.build / "bin" / "gpuwhy", "report", trace, "-o", self.scratch / name]
         timed = subprocess.run(
             ["/usr/bin/time", "-f", "%U %S %M", *command], check=True, capture_output=True, text=True
         )
@@ -77,7 +77,7 @@ def measure_formats(bench: Bench) -> None:
 
 def measure_frames(bench: Bench) -> bool:
     bench.report(bench.generate(0, 100), "small.html")
-    worst = {}
+    worst: dict[str, float] = {}
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for name in ["small.html", "large.html"]:

@@ -1,4 +1,5 @@
 #include "cli/launcher.h"
+#include "cli/cli.h"
 #include "model/ranks.h"
 #include "trace/clock.h"
 #include "trace/control.h"
@@ -113,6 +114,13 @@ char *gw_launcher_prepare(const struct gw_launcher *launcher, struct gw_folder *
     error = gw_folder_prepare(folder, path);
     free(path);
     return error;
+}
+
+void gw_launcher_tell(const struct gw_launcher *launcher, const struct gw_finding *finding)
+{
+    const char *message = finding->message.text, *stop = strstr(message, ". ");
+    gw_fail("rank %u: %s: %.*s [%s]", launcher->rank, gw_severity_name(finding->severity),
+            (int)(stop ? stop + 1 - message : (long)strlen(message)), message, finding->rule->id);
 }
 
 void gw_launcher_record(const struct gw_launcher *launcher, struct gw_writer *stream)

@@ -3,7 +3,7 @@
 #ifndef GW_CLI_LAUNCHER_H
 #define GW_CLI_LAUNCHER_H
 
-#include "base/string.h"
+#include "analysis/findings.h"
 #include "cli/folder.h"
 #include "trace/writer.h"
 
@@ -17,6 +17,9 @@ struct gw_launcher gw_launcher_find(void);
 
 /* gw_folder_prepare, of a folder inside `asked` for a rank. Traces of an earlier job there are replaced, too. */
 char *gw_launcher_prepare(const struct gw_launcher *launcher, struct gw_folder *folder, const char *asked);
+
+/* Prints the rank and the finding's headline, as one line on stderr. */
+void gw_launcher_tell(const struct gw_launcher *launcher, const struct gw_finding *finding);
 
 /* Writes down which job the rank belongs to, if it is one. */
 void gw_launcher_record(const struct gw_launcher *launcher, struct gw_writer *stream);

@@ -123,11 +123,8 @@ static void print_rank(const struct settings *settings, const struct gw_finding 
 {
     const struct gw_launcher *launcher = &settings->launcher;
     const char *folder = settings->folder ? settings->folder : GW_DEFAULT_FOLDER;
-    if (fails && worst) {
-        const char *message = worst->message.text, *stop = strstr(message, ". ");
-        gw_fail("rank %u: %s: %.*s [%s]", launcher->rank, gw_severity_name(worst->severity),
-                (int)(stop ? stop + 1 - message : (long)strlen(message)), message, worst->rule->id);
-    }
+    if (fails && worst)
+        gw_launcher_tell(launcher, worst);
     if (launcher->rank == 0)
         gw_fail("each rank's trace is in %s. When the job has ended, `gpuwhy report %s` merges them.", folder, folder);
 }

@@ -18,6 +18,12 @@ static char *plain_line(const char *line)
     return gw_format("%s", plain);
 }
 
+static void forget_lines(struct gw_source_file *source)
+{
+    while (source->lines.count)
+        free(source->lines.items[--source->lines.count]);
+}
+
 static void read_lines(struct gw_source_file *source)
 {
     struct stat about;
@@ -36,7 +42,7 @@ static void read_lines(struct gw_source_file *source)
 const char *gw_source_line(struct gw_source_file *source, const struct gw_frame *frame, int64_t line)
 {
     if (frame->file && frame->file != source->path) {
-        gw_source_close(source);
+        forget_lines(source);
         source->path = frame->file;
         read_lines(source);
     }
@@ -51,8 +57,6 @@ bool gw_source_is_newer(const struct gw_source_file *source, const struct gw_mod
 
 void gw_source_close(struct gw_source_file *source)
 {
-    GW_EACH(line, source->lines)
-        free(*line);
+    forget_lines(source);
     free(source->lines.items);
-    *source = (struct gw_source_file){0};
 }

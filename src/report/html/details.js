@@ -12,12 +12,16 @@ class Explainer {
     this.commands = new Index(painter.lanes, "command", this.data.commands);
   }
 
-  /** The commands that a call waited for, and the calls that enqueued them. @param {Item} item @returns {Chain} */
+  /**
+   * The commands that a call waited for, and the calls that enqueued them.
+   * @param {Item} item
+   * @returns {Chain}
+   */
   chainOfCall(item) {
     const pieces = item.track.pieces ?? item.track, [from, until] = piecesOf(item);
     const rows = Uint32Array.from({ length: until - from }, (_, at) => from + at);
     const own = this.commands.find(item.track.command[item.row]);
-    const ids = until > from ? pieces.command.subarray(from, until) : item.track.command.subarray(item.row, item.row + 1);
+    const ids = until > from ? pieces.command.subarray(from, until) : [item.track.command[item.row]];
     const commands = this.commands.tracksOf(ids);
     const lit = [...commands.flatMap((track) => this.calls.tracksOf(track.call)), ...commands];
     /** @type {[Item, Item][]} */
@@ -32,11 +36,17 @@ class Explainer {
     return { item, lit, arrows: arrows.length > MAX_ARROWS ? [] : arrows };
   }
 
-  /** The pieces of waits that a command held up. @param {number} id @returns {Item[]} */
+  /**
+   * The pieces of waits that a command held up.
+   * @param {number} id
+   * @returns {Item[]}
+   */
   heldUpBy(id) {
     return this.painter.lanes.flatMap(({ pieces }) => {
       const found = [];
-      for (let row = -1; pieces && (row = pieces.command.indexOf(id, row + 1)) >= 0; ) found.push({ track: pieces, row });
+      for (let row = -1; pieces && (row = pieces.command.indexOf(id, row + 1)) >= 0; ) {
+        found.push({ track: pieces, row });
+      }
       return found;
     });
   }
@@ -57,9 +67,13 @@ class Explainer {
     return element("div", "", swatch(colour), words, ...(site ? excerpt(this.sources, site, 1) : []));
   }
 
-  /** One card for each name and line that a call waited for, longest first. @param {Item} item */
+  /**
+   * One card for each name and line that a call waited for, longest first.
+   * @param {Item} item
+   */
   causes(item) {
-    const pieces = item.track.pieces ?? item.track, [from, until] = piecesOf(item), seen = new Uint8Array(this.data.commands);
+    const pieces = item.track.pieces ?? item.track, [from, until] = piecesOf(item);
+    const seen = new Uint8Array(this.data.commands);
     /** @type {Map<number, {row: number, ns: number, count: number}>} */
     const causes = new Map();
     for (let row = from; row < until; row++) {
@@ -79,7 +93,7 @@ class Explainer {
       const words = `${duration(ns)} ${what}${waited && pieces.flag[row] ? " (inferred)" : ""}`;
       return this.card(this.painter.colour(pieces, row), words, waited ? site : null);
     });
-    if (sorted.length > MAX_CARDS) cards.push(element("div", "faint", `and ${sorted.length - MAX_CARDS} smaller causes`));
+    if (sorted.length > MAX_CARDS) cards.push(element("div", "faint", `and ${sorted.length - MAX_CARDS} more`));
     return cards;
   }
 
@@ -88,13 +102,15 @@ class Explainer {
     const name = shorten(this.data.names[track.name[row]], 200), at = place(this.data.sites[track.site[row]]);
     const took = duration(track.end[row] - track.begin[row]);
     if (track.type === "calls") {
-      return `${name} at ${at}: ${took}${["", `, failed with ${track.flag[row]}`, ", and never returned"][track.kind[row]]}`;
+      const outcomes = ["", `, failed with ${track.flag[row]}`, ", and never returned"];
+      return `${name} at ${at}: ${took}${outcomes[track.kind[row]]}`;
     }
     if (track.type === "path") return `On the critical path: ${name}${track.site[row] ? `, at ${at}` : ""}: ${took}`;
     if (track.type === "regions") return `Region ${name} at ${at}: ${took}`;
     const timing = this.data.timings[track.flag[row]], amount = track.size[row];
     const isLaunch = ["kernel", "batch"].includes(this.data.kinds[track.kind[row]]);
-    const sized = !amount ? "" : isLaunch ? `, ${count(amount)} work-item${amount === 1 ? "" : "s"}` : `, ${size(amount)}`;
+    const items = `${count(amount)} work-item${amount === 1 ? "" : "s"}`;
+    const sized = amount ? `, ${isLaunch ? items : size(amount)}` : "";
     return `${name}, enqueued at ${at}: ${timing === "unknown" ? "not timed" : `${took} (${timing})`}${sized}`;
   }
 
@@ -108,13 +124,17 @@ class Explainer {
       const words = `held up ${name} at ${place(site)} for ${duration(track.end[row] - track.begin[row])}`;
       cards.push(this.card(this.painter.colour(track, row), words, site));
     }
-    const site = this.data.sites[item.track.site[item.row]];
-    return [element("h3", "", this.headline(item)), ...excerpt(this.sources, site, 1), element("div", "cards", ...cards)];
+    const lines = excerpt(this.sources, this.data.sites[item.track.site[item.row]], 1);
+    return [element("h3", "", this.headline(item)), ...lines, element("div", "cards", ...cards)];
   }
 
-  /** The colours that occur. @returns {HTMLElement[]} */
+  /**
+   * The colours that occur.
+   * @returns {HTMLElement[]}
+   */
   legend() {
-    const { works, workColours, lanes } = this.painter, named = WORK_COLOURS.length - Number(works.length > WORK_COLOURS.length);
+    const { works, workColours, lanes } = this.painter;
+    const named = WORK_COLOURS.length - Number(works.length > WORK_COLOURS.length);
     const entries = works.slice(0, named).map((name) => [workColours[name], shorten(this.data.names[name], 30)]);
     if (works.length > named) entries.push([WORK_COLOURS[named], "other commands"]);
     /** @type {Map<string, string>} */

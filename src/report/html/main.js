@@ -6,7 +6,10 @@ const STYLES = { "1": "bold", "2": "faint", "1;31": "error", "1;33": "warning", 
 /** @type {?Timeline} */
 let timeline = null;
 
-/** Names hold no escape character, so each one here is the report's own. @param {string} text */
+/**
+ * Names hold no escape character, so each one here is the report's own.
+ * @param {string} text
+ */
 function showVerdict(text) {
   let style = "";
   for (const line of text.trim().split("\n")) {

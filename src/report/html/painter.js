@@ -2,7 +2,9 @@
 
 const LANE_HEIGHT = 32, AXIS_HEIGHT = 22, MAX_ARROWS = 60;
 /** Light enough for dark labels in both themes. The heaviest work gets the first. */
-const WORK_COLOURS = ["#5aa9e6", "#f2a14c", "#62c08b", "#d98ad6", "#e6cf4f", "#5fcfd0", "#a595f0", "#b5c95a", "#d9a38f"];
+const WORK_COLOURS = [
+  "#5aa9e6", "#f2a14c", "#62c08b", "#d98ad6", "#e6cf4f", "#5fcfd0", "#a595f0", "#b5c95a", "#d9a38f",
+];
 /** @type {Record<string, string>} By the id of a reason for waiting, or of a part of the path. */
 const CAUSE_COLOURS = {
   first_launch: "#b99a6b", setup: "#b99a6b", staging: "#8fb0a5", device_busy: "#c98a9b", host: "#8fa3c4",

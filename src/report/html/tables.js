@@ -3,9 +3,10 @@
 const FIRST_ROWS = 15;
 
 /** @typedef {Record<string, any>} Row */
-/** @typedef {{title: string, value: (row: Row) => any, words?: (value: any, row: Row) => string, numeric?: boolean}} Column */
+/** @typedef {(value: any, row: Row) => string} Wording */
+/** @typedef {{title: string, value: (row: Row) => any, words?: Wording, numeric?: boolean}} Column */
 
-/** @param {string} title @param {string} key @param {(value: any, row: Row) => string} words @returns {Column} */
+/** @param {string} title @param {string} key @param {Wording} words @returns {Column} */
 function numberColumn(title, key, words) {
   return { title, value: (row) => key.split(".").reduce((at, part) => at?.[part], row), words, numeric: true };
 }
@@ -22,7 +23,11 @@ function deviceTime(ns, row) {
   return `${doubts ? "~" : ""}${duration(ns)}`;
 }
 
-/** A column that no row has is left out. @param {Row} data @returns {[string, Row[]|undefined, Column[]][]} */
+/**
+ * A column that no row has is left out.
+ * @param {Row} data
+ * @returns {[string, Row[]|undefined, Column[]][]}
+ */
 function tableList({ report, timeline, rank }) {
   const time = (/** @type {string} */ title, /** @type {string} */ key) => numberColumn(title, key, duration);
   const times = numberColumn("count", "count", count), at = textColumn("at", "site");
@@ -53,15 +58,17 @@ function tableList({ report, timeline, rank }) {
       textColumn("direction", "direction"), at, ...spread]],
     ["Calls", report.calls, [time("total", "total_ns"), time("first", "first_ns"), times, textColumn("call", "call"),
       at, ...spread]],
-    ["Devices", report.devices, [time("busy", "busy_ns"), time("kernels", "kernel_ns"), time("transfers", "transfer_ns"),
-      numberColumn("commands", "commands", count), textColumn("device", "name"), numberColumn("pid", "pid", String)]],
+    ["Devices", report.devices, [time("busy", "busy_ns"), time("kernels", "kernel_ns"),
+      time("transfers", "transfer_ns"), numberColumn("commands", "commands", count), textColumn("device", "name"),
+      numberColumn("pid", "pid", String)]],
   ];
 }
 
 /** @param {Column} column @param {Row} row @returns {HTMLElement} */
 function cell(column, row) {
   const value = column.value(row) ?? "";
-  const made = element("td", column.numeric ? "number" : "", value !== "" && column.words ? column.words(value, row) : value);
+  const words = value !== "" && column.words ? column.words(value, row) : value;
+  const made = element("td", column.numeric ? "number" : "", words);
   if (!column.numeric) made.title = value;
   return made;
 }
@@ -73,7 +80,7 @@ function sortableTable(title, given, offered) {
   let shown = FIRST_ROWS;
   const fill = () => {
     body.replaceChildren();
-    for (const row of rows.slice(0, shown)) body.append(element("tr", "", ...columns.map((column) => cell(column, row))));
+    for (const row of rows.slice(0, shown)) body.append(element("tr", "", ...columns.map((each) => cell(each, row))));
     more.hidden = shown >= rows.length;
   };
   const more = button(`Show all ${count(rows.length)}`, () => {

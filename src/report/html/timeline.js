@@ -23,7 +23,11 @@ class Timeline {
     this.resize();
   }
 
-  /** The longest calls that pass a test. @param {(call: Item) => boolean} passes @param {number} most */
+  /**
+   * The longest calls that pass a test.
+   * @param {(call: Item) => boolean} passes
+   * @param {number} most
+   */
   longest(passes, most) {
     /** @type {(Item & {ns: number})[]} */
     const best = [];
@@ -94,7 +98,10 @@ class Timeline {
     this.paintSoon();
   }
 
-  /** Selects the item, and moves the view if it is out of sight. @param {Item} item */
+  /**
+   * Selects the item, and moves the view if it is out of sight.
+   * @param {Item} item
+   */
   go(item) {
     const { track, row } = item, { from, span, height } = this.painter, top = track.lane * LANE_HEIGHT;
     if (track.end[row] < from || track.begin[row] > from + span) this.setView(track.begin[row] - span / 2, span);
@@ -111,7 +118,10 @@ class Timeline {
     this.frameSpan(Math.max(earliest, begin - 2 * (end - begin)), end);
   }
 
-  /** Shows the longest call at a line. @param {Site} site */
+  /**
+   * Shows the longest call at a line.
+   * @param {Site} site
+   */
   showSite(site) {
     const { sites } = this.painter.data;
     const here = sites.map((each) => each.file === site.file && place(each) === place(site));

@@ -74,7 +74,11 @@ class Track {
     }
   }
 
-  /** A track of these rows only. @param {ArrayLike<number>} rows Ascending. @returns {Track} */
+  /**
+   * A track of these rows only.
+   * @param {ArrayLike<number>} rows Ascending.
+   * @returns {Track}
+   */
   only(rows) {
     const part = new Track(this.type, this.label, rows.length, this.lane);
     for (const column of /** @type {const} */ (["begin", "end", "name", "kind", "flag", "call", "command"])) {
@@ -85,13 +89,21 @@ class Track {
     return part;
   }
 
-  /** How long the track was busy until then. @param {number} time @returns {number} */
+  /**
+   * How long the track was busy until then.
+   * @param {number} time
+   * @returns {number}
+   */
   busyUntil(time) {
     const begun = countUpTo(this.begin, time);
     return begun ? this.busy[begun] - Math.max(0, this.end[begun - 1] - time) : 0;
   }
 
-  /** The row at this time, or the nearest within `reach`, or -1. @param {number} time @param {number} reach */
+  /**
+   * The row at this time, or the nearest within `reach`, or -1.
+   * @param {number} time
+   * @param {number} reach
+   */
   near(time, reach) {
     const next = countUpTo(this.begin, time);
     const behind = next ? time - this.end[next - 1] : Infinity;
@@ -122,7 +134,11 @@ class Index {
     return this.lane[id] >= 0 ? { track: this.lanes[this.lane[id]], row: this.row[id] } : null;
   }
 
-  /** One track for each lane that has some of these ids. @param {ArrayLike<number>} ids @returns {Track[]} */
+  /**
+   * One track for each lane that has some of these ids.
+   * @param {ArrayLike<number>} ids
+   * @returns {Track[]}
+   */
   tracksOf(ids) {
     const seen = new Uint8Array(this.lane.length);
     /** @type {number[][]} */
@@ -144,7 +160,12 @@ async function inflate(base64) {
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
-/** One track for each lane. @param {TimelineData} data @param {string} base64 @returns {Promise<Track[]>} */
+/**
+ * One track for each lane.
+ * @param {TimelineData} data
+ * @param {string} base64
+ * @returns {Promise<Track[]>}
+ */
 async function readLanes(data, base64) {
   const bytes = await inflate(base64);
   let at = 0;
@@ -165,7 +186,11 @@ async function readLanes(data, base64) {
   return lanes;
 }
 
-/** The rows of `calls.pieces` that make up one call. @param {Item} call @returns {[number, number]} From, and until. */
+/**
+ * The rows of `calls.pieces` that make up one call.
+ * @param {Item} call
+ * @returns {[number, number]} From, and until.
+ */
 function piecesOf({ track, row }) {
   const pieces = track.pieces;
   return pieces ? [countUpTo(pieces.end, track.begin[row]), countUpTo(pieces.end, track.end[row])] : [0, 0];
