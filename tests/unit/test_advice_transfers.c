@@ -103,6 +103,8 @@ static void move_rows(struct machine *m, bool fixed)
             if (variant == KERNEL_BETWEEN)
                 machine_launch(m, 2, queue, "blur", B1, 1);
         }
+        /* Two fifths of a small upload are taken to be tracing's, which this machine does not charge for. */
+        m->now_us += fixed && variant != READS ? (ROWS - 1) * 4 : 0;
         machine_launch(m, 3, queue, "blur", B1, 100);
     }
     machine_finish(m, 4, queue);

@@ -61,7 +61,7 @@ static void gather_maps(struct gw_analysis *analysis, struct gw_proposals *propo
             model->commands.items[unmap].object != map->object || rates->mapped <= 0 ||
             rates->pageable < rates->mapped * 1.1 || (double)host_ns < (double)map->size / FASTEST_MEMCPY)
             continue;
-        double now_ns = (double)(gw_transfer_cost_ns(model, id) + host_ns + gw_transfer_cost_ns(model, unmap));
+        double now_ns = (double)(map->end_ns - map->start_ns + host_ns + gw_transfer_cost_ns(model, unmap));
         double most_ns = 1.5 * (double)map->size / rates->mapped; /* any more is the host's other work */
         double saved_ns = (now_ns < most_ns ? now_ns : most_ns) - (double)map->size / rates->pageable;
         if (saved_ns <= 0)
@@ -69,7 +69,8 @@ static void gather_maps(struct gw_analysis *analysis, struct gw_proposals *propo
         struct gw_proposal *proposal = gw_proposal_at(proposals, model, map->call);
         proposal->count++;
         proposal->size_bytes += map->size;
-        proposal->bound_ns += (int64_t)now_ns;
+        proposal->bound_ns += gw_transfer_cost_ns(model, id) + host_ns + gw_transfer_cost_ns(model, unmap);
+        gw_edit(&proposal->change, GW_EDIT_PROMPT, id, 0); /* the first map allocates the host's copy of the buffer */
         proposal->other_call = next;
         gw_edit(&proposal->change, GW_EDIT_SHORTEN_HOST, next, gw_min((int64_t)saved_ns, host_ns));
         if ((int64_t)saved_ns > host_ns)

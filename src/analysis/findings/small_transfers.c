@@ -39,14 +39,15 @@ static bool continues(const struct gw_model *model, gw_id last, gw_id id)
            ((a->object && a->object == b->object) || gw_command_site(model, last) == gw_command_site(model, id));
 }
 
-/* The part of a transfer's call that is there only under gpuwhy. No blocking one is quicker than was measured. */
+/* The part of a transfer's call that is there only under gpuwhy. No blocking download is quicker than was measured. */
 static int64_t tracing_ns(struct gw_analysis *analysis, gw_id id)
 {
     const struct gw_model *model = analysis->model;
     const struct gw_call *call = &model->calls.items[id];
     int64_t ns = call->end_ns - call->begin_ns;
-    int64_t least_ns =
-        call->flags & GW_CALL_BLOCKS ? gw_prices(analysis)[gw_command_device(model, call->command)].transfer_ns : 0;
+    bool is_as_measured =
+        (call->flags & GW_CALL_BLOCKS) && model->commands.items[call->command].kind == GW_COMMAND_DOWNLOAD;
+    int64_t least_ns = is_as_measured ? gw_prices(analysis)[gw_command_device(model, call->command)].transfer_ns : 0;
     return gw_clamp(gw_call_dialect(model, id)->traced_transfer_ns, 0, gw_min(ns * 2 / 5, ns - least_ns));
 }
 
