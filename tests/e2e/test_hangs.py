@@ -11,6 +11,7 @@ import pytest
 from fake_driver import fake_driver
 from faults import alarm_ids, found
 from harness import GPUWHY, PROGRAMS, SYSTEM_PYTHON, Program, Traced
+from test_drivers import select
 
 WATCH = ["--hang-after", "0.4"]
 PATIENCE_S = 90
@@ -154,6 +155,14 @@ def test_a_queue_that_was_never_flushed(hangs, build, hang, trace, scenario, mar
     found(hangs, ran, "queue-never-flushed", mark, related=related, says=["clFlush"])
     fixed = trace(hangs, scenario, env=fake_driver(build) | {"FIXED": 1}, options=WATCH)
     assert fixed.code == 0 and not fixed.alarms
+
+
+@pytest.mark.parametrize(
+    ("name", "scenario", "mark"),
+    [("queue-never-flushed", "unflushed_wait", "other_finish"), ("user-event-never-set", "gate_chain", "gate_stuck")],
+)
+def test_a_driver_that_makes_up_times_for_commands_that_have_not_run(hangs, hang, name, scenario, mark):
+    found(hangs, hang(name, hangs, scenario, env=select("rusticl")), name, mark)
 
 
 @pytest.mark.parametrize(

@@ -52,14 +52,24 @@ static bool read_time(cl_event event, cl_profiling_info what, cl_ulong *time_ns)
     return GW_CL(clGetEventProfilingInfo)(event, what, sizeof *time_ns, time_ns, NULL) == CL_SUCCESS;
 }
 
-/* For a command that it still holds back, as behind a user event, NVIDIA's driver answers with an earlier event's start
- * and end, and with no queued time. Such times count only if the status says that the command is complete, or if this
- * driver's always look so. Times near 0 are made up, and tell only that the command is over. */
-static bool are_stale(cl_ulong queued_ns, cl_ulong end_ns, bool is_complete)
+/* An error counts as the status. */
+static cl_int state_of(cl_event event)
+{
+    cl_int state = CL_QUEUED;
+    cl_int error = GW_CL(clGetEventInfo)(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+    return error ? error : state;
+}
+
+/* Some drivers give times for a command that has not run. rusticl makes up times near 0 for every command; asking it
+ * for the status flushes nothing. For a command that it holds back, as behind a user event, NVIDIA's driver answers
+ * with an earlier event's start and end, and no queued time: those count only if a driver's times always look so. */
+static bool are_premature(cl_event event, cl_ulong queued_ns, cl_ulong end_ns, bool is_complete)
 {
     enum { MADE_UP_NS = 1000 };
     static _Atomic bool are_usual;
-    if (end_ns && (end_ns < MADE_UP_NS || (queued_ns && queued_ns <= end_ns)))
+    if (end_ns && end_ns < MADE_UP_NS)
+        return !is_complete && state_of(event) != CL_COMPLETE;
+    if (queued_ns && queued_ns <= end_ns)
         return false;
     if (is_complete)
         are_usual = true;
@@ -74,7 +84,7 @@ static bool record_timing(const struct gw_cl_pending *pending, bool is_complete,
         !read_time(pending->event, CL_PROFILING_COMMAND_START, &start_ns))
         return false;
     read_time(pending->event, CL_PROFILING_COMMAND_QUEUED, &queued_ns);
-    if (are_stale(queued_ns, end_ns, is_complete))
+    if (are_premature(pending->event, queued_ns, end_ns, is_complete))
         return false;
     gw_record_fact(&schema, (struct gw_value[]){gw_number(pending->call_id), gw_number(queued_ns),
                                                 gw_number(start_ns - queued_ns), gw_number(end_ns - start_ns)});
@@ -96,12 +106,11 @@ static bool record(const struct gw_cl_pending *pending, enum gw_cl_collect how, 
         gw_record_fact(&unfinished, (struct gw_value[]){gw_number(pending->call_id), gw_number(how == GW_CL_AT_EXIT)});
     if (how != GW_CL_OR_FAILED)
         return false;
-    cl_int state = CL_QUEUED;
-    cl_int error = GW_CL(clGetEventInfo)(pending->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
-    if (!error && state > CL_COMPLETE)
+    cl_int state = state_of(pending->event);
+    if (state > CL_COMPLETE)
         return false;
-    if (error || state != CL_COMPLETE || !record_timing(pending, true, total_ns))
-        gw_record_fact(&schema, (struct gw_value[]){gw_number(pending->call_id), gw_number(error ? error : state)});
+    if (state != CL_COMPLETE || !record_timing(pending, true, total_ns))
+        gw_record_fact(&schema, (struct gw_value[]){gw_number(pending->call_id), gw_number(state)});
     return true;
 }
 

@@ -1,5 +1,6 @@
 /* What OpenCL adds to the findings that are made on the model. */
 #include "analysis/findings/opencl/inspection.h"
+#include "base/numbers.h"
 #include <inttypes.h>
 #include <string.h>
 
@@ -8,7 +9,9 @@ enum { REACH = 10000 };
 /* The latest call before this one that cancelled a user event, or 0. */
 static gw_id find_cancellation(const struct gw_model *model, gw_id call)
 {
-    for (gw_id id = model->commands.count; id-- > 1;) {
+    gw_id before = 0;
+    GW_COUNT_LEADING(before, model->commands.count, at, model->commands.items[at].call <= call);
+    for (gw_id id = before; id-- > 1 && id + REACH > before;) {
         const struct gw_command *command = &model->commands.items[id];
         if (command->kind == GW_COMMAND_USER_EVENT && (command->flags & GW_COMMAND_FAILED) &&
             command->end_ns <= model->calls.items[call].end_ns &&
@@ -21,10 +24,12 @@ static gw_id find_cancellation(const struct gw_model *model, gw_id call)
 /* A fault kills the context, so a queue that takes more work has had none. */
 static bool queue_goes_on(const struct gw_model *model, gw_id call)
 {
-    for (gw_id id = call + 1; id < model->calls.count && id < call + REACH; id++)
-        if (model->calls.items[id].object == model->calls.items[call].object && model->calls.items[id].command &&
-            (model->calls.items[id].flags & GW_CALL_BLOCKS))
-            return true;
+    for (gw_id id = call + 1; id < model->calls.count && id < call + REACH; id++) {
+        const struct gw_call *later = &model->calls.items[id];
+        if (later->object == model->calls.items[call].object &&
+            (later->status || (later->command && (later->flags & GW_CALL_BLOCKS))))
+            return !later->status;
+    }
     return false;
 }
 

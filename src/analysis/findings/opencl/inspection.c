@@ -53,8 +53,10 @@ gw_id gw_cl_find_object(const struct gw_cl_inspection *inspection, char type, ui
 
 gw_id gw_cl_used(const struct gw_cl_inspection *inspection, const char *name)
 {
+    /* A damaged trace may give any type to any name. */
+    bool wants_queue = strcmp(name, "queue") == 0;
     GW_EACH(use, inspection->uses)
-        if (strcmp(use->name, name) == 0)
+        if (strcmp(use->name, name) == 0 && (!wants_queue || use->type == GW_FIELD_QUEUE))
             return use->object;
     return 0;
 }
