@@ -32,8 +32,8 @@ def report_on(bench: Any, pattern: str, commands: int, option: str) -> tuple[flo
     return statistics.median(run.seconds for run in runs), runs[0].peak_mb, json.loads(runs[0].output)
 
 
-def alarms_of(report: dict[str, Any], severities: tuple[str, ...] = ("error", "warning")) -> list[str]:
-    return [each["message"] for each in report["findings"] if each["id"] in IDS and each["severity"] in severities]
+def alarms_of(report: dict[str, Any]) -> list[str]:
+    return [each["message"] for each in report["findings"] if each["id"] in IDS]
 
 
 def scale(bench: Any) -> None:
@@ -71,7 +71,7 @@ def real_programs(bench: Any, python: str) -> dict[str, list[object]]:
 
 
 def programs(bench: Any, python: str) -> None:
-    measure.print_header("Program", "commands checked", "errors", "warnings", "bare, s", "--check, with its report")
+    measure.print_header("Program", "commands checked", "findings", "bare, s", "--check, with its report")
     for name, command in real_programs(bench, python).items():
         try:
             bench.run([*bench.tools["--check"], *command])  # also fills the driver's cache of built programs
@@ -81,9 +81,8 @@ def programs(bench: Any, python: str) -> None:
             bench.missed.append(f"{name} was not measured: {error}")
             continue
         ratios = [checked / bare for bare, checked in zip(seconds["bare"], seconds["--check"], strict=True)]
-        commands, alarms = report["check"]["commands"], alarms_of(report, ("error",))
-        counts = commands, len(alarms), len(alarms_of(report, ("warning",)))
-        measure.print_row(name, *counts, measure.spread(seconds["bare"]), measure.spread(ratios))
+        commands, alarms = report["check"]["commands"], alarms_of(report)
+        measure.print_row(name, commands, len(alarms), measure.spread(seconds["bare"]), measure.spread(ratios))
         bench.judge(f"{name}: cost", statistics.median(ratios), COST_LIMIT)
         bench.missed += [f"{name}: {alarm}" for alarm in alarms] + [f"{name} ran no command"] * (not commands)
 

@@ -41,9 +41,7 @@ def test_pyopencl(trace):
 
 def test_pyopencl_on_two_queues(trace):
     ran = checked(trace, SYSTEM_PYTHON, BENCH / "pyopencl_streams.py", 3, env={"PYOPENCL_NO_CACHE": 1})
-    assert ran.report["check"]["queues"] == 2
-    assert all("which is not declared const" in alarm and "may write" in alarm for alarm in ran.alarms)
-    assert "error" not in [finding["severity"] for finding in ran.report["findings"]]
+    assert not ran.alarms and ran.report["check"]["queues"] == 2  # both read one array, and neither says const
 
 
 def test_clblast(trace):

@@ -62,6 +62,7 @@ static uint64_t call(struct writer *writer, const char *name, uint64_t result)
     uint64_t id = script_call(writer->program->script, writer->at, name, writer->signature, result, writer->values);
     writer->signature[0] = '\0';
     writer->value_count = 0;
+    memset(writer->values, 0, sizeof writer->values);
     writer->at.at_us += 2;
     return id;
 }

@@ -12,8 +12,9 @@ struct orderer {
 };
 
 #define EACH_EDGE(edge, model, id)                                                                                     \
-    for (const struct gw_edge *edge = (model)->edges.items + (model)->commands.items[id].first_edge,                   \
-                              *const last = (edge) + (model)->commands.items[id].edge_count;                           \
+    for (const struct gw_edge *edge /* NOLINT(bugprone-macro-parentheses) */ =                                         \
+             (model)->edges.items + (model)->commands.items[id].first_edge,                                            \
+                                    *const last = (edge) + (model)->commands.items[id].edge_count;                     \
          (edge) < last; (edge)++)
 
 static void learn(struct gw_order *order, gw_id command, int64_t awaited_ns, int64_t known_ns)

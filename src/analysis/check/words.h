@@ -6,9 +6,9 @@
 #include "analysis/faults/wording.h"
 
 /* "clEnqueueFillBuffer at main.c:20" or "kernel blur at main.c:12" */
-struct gw_words gw_enqueue_words(const struct gw_model *model, gw_id command);
+struct gw_words gw_enqueue_words(const struct gw_model *model, gw_id id);
 /* "the 1.0 MiB buffer made at main.c:8" */
-struct gw_words gw_memory_words(const struct gw_model *model, gw_id memory);
+struct gw_words gw_memory_words(const struct gw_model *model, gw_id id);
 /* "reads", "writes" or "may write" */
 const char *gw_mode_words(const struct gw_touch *touch);
 

@@ -5,19 +5,19 @@
  * until the answer can matter: the context has a second queue or an out-of-order one, or a mapping is open for reading.
  */
 #include "capture/opencl/call.h"
+#include "capture/opencl/parameters.h"
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_PARAMETERS = 256, NAME_BYTES = 1024, MAX_DEVICES = 64, MAX_KEPT_BYTES = 64 << 20 };
+enum { MAX_KEPT_BYTES = 64 << 20 };
 
 /* A program whose kernels would not tell. The program itself may be gone by the time that its twin is built. */
 struct silent_program {
     struct silent_program *next;
-    cl_program handle; /* NULL once the handle means something else */
-    cl_device_id device;
-    char *source, *options; /* NULL once the twin is taken in hand, or if there can be none */
-    uint64_t call_id;       /* that made one of its kernels */
+    cl_program handle;          /* NULL once the handle means something else */
+    struct gw_cl_recipe recipe; /* without texts once the twin is taken in hand, or if there can be none */
+    uint64_t call_id;           /* that made one of its kernels */
 };
 
 struct context {
@@ -35,52 +35,24 @@ static _Atomic size_t kept_bytes;
 static _Atomic int open_mappings;
 static atomic_bool mapped_for_reading;
 
-static bool query(cl_kernel kernel, cl_uint index, cl_kernel_arg_info what, size_t size_bytes, uint64_t *answer)
-{
-    uint32_t narrow = 0;
-    *answer = 0;
-    cl_int status = GW_CL(clGetKernelArgInfo)(kernel, index, what, size_bytes,
-                                              size_bytes == sizeof narrow ? (void *)&narrow : answer, NULL);
-    *answer |= narrow;
-    return status == CL_SUCCESS;
-}
-
-/* False if the driver does not tell. */
-static bool describe_kernel(cl_kernel kernel, uint64_t call_id)
-{
-    static struct gw_schema schema = {GW_API_OPENCL, "qualifiers", "call:u name:s spaces:x* accesses:x* types:x*", 0};
-    uint64_t spaces[MAX_PARAMETERS], accesses[MAX_PARAMETERS], types[MAX_PARAMETERS];
-    char name[NAME_BYTES] = "";
-    cl_uint count = 0;
-    GW_CL(clGetKernelInfo)(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL);
-    count = count < MAX_PARAMETERS ? count : MAX_PARAMETERS;
-    for (cl_uint i = 0; i < count; i++)
-        if (!query(kernel, i, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof(cl_kernel_arg_address_qualifier), &spaces[i]) ||
-            !query(kernel, i, CL_KERNEL_ARG_ACCESS_QUALIFIER, sizeof(cl_kernel_arg_access_qualifier), &accesses[i]) ||
-            !query(kernel, i, CL_KERNEL_ARG_TYPE_QUALIFIER, sizeof(cl_kernel_arg_type_qualifier), &types[i]))
-            return false;
-    GW_CL(clGetKernelInfo)(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name - 1, name, NULL);
-    gw_record_fact(&schema, (struct gw_value[]){gw_number(call_id), gw_text(name), gw_list(spaces, count),
-                                                gw_list(accesses, count), gw_list(types, count)});
-    return true;
-}
-
 static void build_twin(cl_context context, const struct silent_program *program)
 {
     char *options;
     /* Without -w, some compilers would print their count of warnings a second time. */
-    if (asprintf(&options, "%s -w -cl-kernel-arg-info", program->options) < 0)
+    if (asprintf(&options, "%s -w -cl-kernel-arg-info", program->recipe.options) < 0)
         return;
-    cl_program twin = GW_CL(clCreateProgramWithSource)(context, 1, (const char *[]){program->source}, NULL, NULL);
+    cl_program twin =
+        GW_CL(clCreateProgramWithSource)(context, 1, (const char *[]){program->recipe.source}, NULL, NULL);
     cl_uint count = 0;
-    if (twin && GW_CL(clBuildProgram)(twin, 1, &program->device, options, NULL, NULL) == CL_SUCCESS)
+    if (twin && GW_CL(clBuildProgram)(twin, 1, &program->recipe.device, options, NULL, NULL) == CL_SUCCESS)
         GW_CL(clCreateKernelsInProgram)(twin, 0, NULL, &count);
     cl_kernel *kernels = count ? calloc(count, sizeof(cl_kernel)) : NULL;
-    if (kernels && GW_CL(clCreateKernelsInProgram)(twin, count, kernels, NULL) == CL_SUCCESS)
-        for (cl_uint i = 0; i < count; i++) {
-            describe_kernel(kernels[i], program->call_id);
+    if (kernels && GW_CL(clCreateKernelsInProgram)(twin, count, kernels, NULL) == CL_SUCCESS) {
+        gw_cl_parameters_forget();
+        gw_cl_describe_parameters(twin, kernels, count, program->call_id);
+        for (cl_uint i = 0; i < count; i++)
             GW_CL(clReleaseKernel)(kernels[i]);
-        }
+    }
     if (twin)
         GW_CL(clReleaseProgram)(twin);
     free(kernels);
@@ -89,10 +61,10 @@ static void build_twin(cl_context context, const struct silent_program *program)
 
 static void free_texts(struct silent_program *program)
 {
-    kept_bytes -= program->source ? strlen(program->source) : 0;
-    free(program->source);
-    free(program->options);
-    program->source = program->options = NULL;
+    kept_bytes -= program->recipe.source ? strlen(program->recipe.source) : 0;
+    free(program->recipe.source);
+    free(program->recipe.options);
+    program->recipe.source = program->recipe.options = NULL;
 }
 
 /* With the lock held. A context's entry is never freed: the next context at its address takes it over. */
@@ -133,12 +105,12 @@ static void update_context(cl_context handle, unsigned new_queues, bool wants_tw
         context->wants_twins |= wants_twins || context->queue_count > 1;
     }
     for (struct silent_program *program = context && context->wants_twins ? context->programs : NULL; program;) {
-        if (!program->source) {
+        if (!program->recipe.source) {
             program = program->next;
             continue;
         }
         struct silent_program taken = *program;
-        program->source = program->options = NULL;
+        program->recipe.source = program->recipe.options = NULL;
         pthread_mutex_unlock(&lock);
         build_twin(handle, &taken);
         free_texts(&taken);
@@ -162,49 +134,20 @@ static bool is_silent(cl_program handle, bool forget)
     return found;
 }
 
-/* Leaves out the texts of a program that has no source, as one from a binary. */
-static void copy_texts(struct silent_program *program)
-{
-    cl_device_id devices[MAX_DEVICES];
-    size_t devices_bytes = 0, source_bytes = 0, options_bytes = 0;
-    GW_CL(clGetProgramInfo)(program->handle, CL_PROGRAM_DEVICES, sizeof devices, devices, &devices_bytes);
-    for (size_t i = 0; i < devices_bytes / sizeof(cl_device_id) && i < MAX_DEVICES && !program->device; i++) {
-        cl_build_status built = CL_BUILD_NONE;
-        GW_CL(clGetProgramBuildInfo)(program->handle, devices[i], CL_PROGRAM_BUILD_STATUS, sizeof built, &built, NULL);
-        program->device = built == CL_BUILD_SUCCESS ? devices[i] : NULL;
-    }
-    GW_CL(clGetProgramInfo)(program->handle, CL_PROGRAM_SOURCE, 0, NULL, &source_bytes);
-    if (!program->device || source_bytes <= 1 || kept_bytes + source_bytes > MAX_KEPT_BYTES)
-        return;
-    GW_CL(clGetProgramBuildInfo)(program->handle, program->device, CL_PROGRAM_BUILD_OPTIONS, 0, NULL, &options_bytes);
-    program->source = calloc(source_bytes + 1, 1);
-    program->options = calloc(options_bytes + 1, 1);
-    if (!program->source || !program->options) {
-        free_texts(program);
-        return;
-    }
-    GW_CL(clGetProgramInfo)(program->handle, CL_PROGRAM_SOURCE, source_bytes, program->source, NULL);
-    if (options_bytes)
-        GW_CL(clGetProgramBuildInfo)
-    (program->handle, program->device, CL_PROGRAM_BUILD_OPTIONS, options_bytes, program->options, NULL);
-    kept_bytes += strlen(program->source);
-}
-
 static void take_kernels(const struct gw_cl_call *call, const cl_kernel *kernels, cl_uint count)
 {
     cl_program handle = gw_cl_pointer(call, 0);
-    if (is_silent(handle, false))
+    if (is_silent(handle, false) || gw_cl_describe_parameters(handle, kernels, count, call->open.id))
         return;
-    cl_uint told = 0;
-    while (told < count && describe_kernel(kernels[told], call->open.id))
-        told++;
-    struct silent_program *program = told < count ? calloc(1, sizeof *program) : NULL;
+    struct silent_program *program = calloc(1, sizeof *program);
     if (!program)
         return;
     cl_context context_handle = NULL;
     GW_CL(clGetProgramInfo)(handle, CL_PROGRAM_CONTEXT, sizeof(cl_context), &context_handle, NULL);
     *program = (struct silent_program){.handle = handle, .call_id = call->open.id};
-    copy_texts(program);
+    if (kept_bytes < MAX_KEPT_BYTES)
+        program->recipe = gw_cl_recipe_of(handle);
+    kept_bytes += program->recipe.source ? strlen(program->recipe.source) : 0;
     pthread_mutex_lock(&lock);
     struct context *context = find_context(context_handle);
     if (context) {
@@ -250,10 +193,9 @@ static void observe(struct gw_cl_call *call)
         take_queue(made, 1, false);
         break;
     case GW_clBuildProgram:
-        is_silent(gw_cl_pointer(call, 0), true);
-        break;
     case GW_clLinkProgram:
-        is_silent(made, true);
+        is_silent(call->id == GW_clLinkProgram ? made : gw_cl_pointer(call, 0), true);
+        gw_cl_parameters_forget();
         break;
     case GW_clCreateKernel:
         take_kernels(call, (cl_kernel[]){made}, 1);

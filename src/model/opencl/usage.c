@@ -70,25 +70,26 @@ static void add_touch(struct describer *describer, struct gw_touch touch)
         gw_usage_touch(describer->usage, touch);
 }
 
-/* A parameter's three qualifiers, by the lists of a "qualifiers" fact. */
+/* What is known of each parameter: the lists of a "qualifiers" fact. */
 struct qualifiers {
-    struct gw_field spaces, accesses, types;
+    struct gw_field spaces, accesses, types, only_read;
     uint32_t next;
 };
 
 /* Returns false if the parameter is no memory, whatever its value looked like. */
 static bool qualify(struct gw_touch *touch, struct qualifiers *qualifiers)
 {
-    uint64_t space = 0, access = 0, type = 0;
+    uint64_t space = 0, access = 0, type = 0, only_read = 0;
     for (; qualifiers->next <= touch->argument; qualifiers->next++) {
         space = gw_field_take(&qualifiers->spaces);
         access = gw_field_take(&qualifiers->accesses);
         type = gw_field_take(&qualifiers->types);
+        only_read = gw_field_take(&qualifiers->only_read);
     }
     bool is_image = access && access != CL_KERNEL_ARG_ACCESS_NONE;
     if (access == CL_KERNEL_ARG_ACCESS_WRITE_ONLY)
         touch->mode = GW_ACCESS_WRITE;
-    else if (access == CL_KERNEL_ARG_ACCESS_READ_ONLY || space == CL_KERNEL_ARG_ADDRESS_CONSTANT ||
+    else if (only_read || access == CL_KERNEL_ARG_ACCESS_READ_ONLY || space == CL_KERNEL_ARG_ADDRESS_CONSTANT ||
              (type & CL_KERNEL_ARG_TYPE_CONST && !is_image))
         touch->mode = GW_ACCESS_READ;
     else if (!space && touch->mode == GW_ACCESS_MAY_WRITE)
@@ -104,7 +105,7 @@ static struct qualifiers find_qualifiers(const struct describer *describer, cons
     struct gw_arguments fields;
     gw_fact_arguments(model, &model->facts.items[fact], &fields);
     return (struct qualifiers){gw_argument_list(&fields, "spaces"), gw_argument_list(&fields, "accesses"),
-                               gw_argument_list(&fields, "types"), 0};
+                               gw_argument_list(&fields, "types"), gw_argument_list(&fields, "only_read"), 0};
 }
 
 static struct gw_shape pointed_byte(const struct describer *describer, gw_id kernel, const struct gw_access *access)
