@@ -3,6 +3,7 @@
 #include "capture/cuda/entry_point.h"
 #include "capture/cuda/names.h"
 #include "capture/cuda/queries.h"
+#include "capture/cuda/uploads.h"
 #include "trace/clock.h"
 #include <errno.h>
 
@@ -62,6 +63,8 @@ static void enter_outermost(struct gw_cuda_entry_point *entry, const CUpti_Callb
     thread.call.stream = NULL;
     if (!(entry->traits & (GW_CUDA_QUIET | GW_CUDA_POLLS)))
         write_entry();
+    if (checking)
+        gw_cuda_uploads_enter(entry, thread.arguments);
 }
 
 static void enter_inner(const struct gw_cuda_entry_point *entry, const CUpti_CallbackData *data)
@@ -130,6 +133,8 @@ static void leave_outermost(const struct gw_cuda_entry_point *entry, int status)
         gw_cuda_serialize((CUstream)gw_cuda_stream(entry, thread.arguments));
     gw_record_leave(&thread.call, status,
                     status == CUDA_SUCCESS ? gw_cuda_argument(entry->result, thread.arguments) : 0);
+    if (checking && status == CUDA_SUCCESS && !open_captures)
+        gw_cuda_uploads_leave(entry, thread.arguments, &thread.call);
     if (atomic_load_explicit(&devices_wanted, memory_order_relaxed) && atomic_exchange(&devices_wanted, false) &&
         !atomic_exchange(&devices_described, true))
         gw_cuda_describe_devices();
