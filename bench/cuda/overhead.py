@@ -5,6 +5,8 @@ The three take turns, so that a drift of the machine touches all alike. It exits
 """
 
 import argparse
+import contextlib
+import math
 import re
 import shutil
 import statistics
@@ -40,17 +42,48 @@ def sample(program: list[str], tools: dict[str, list[str]], rounds: int, scratch
     return samples
 
 
+def take_turn(process: subprocess.Popen[str]) -> float:
+    assert process.stdin and process.stdout
+    print(file=process.stdin, flush=True)
+    for line in process.stdout:
+        if line.startswith("resnet18 "):
+            return float(line.split()[1])
+    sys.exit("resnet.py ended early; run it by itself to see why")
+
+
+def sample_resnet(tools: dict[str, list[str]], rounds: int) -> Samples:
+    """PyTorch is slow to start, so one process for each tool stays up. The first round warms them up."""
+    with contextlib.ExitStack() as stack:
+        processes = {
+            tool: stack.enter_context(
+                subprocess.Popen(
+                    [*prefix, sys.executable, HERE / "resnet.py"],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL,
+                    text=True,
+                )
+            )
+            for tool, prefix in tools.items()
+        }
+        turns = [{tool: take_turn(process) for tool, process in processes.items()} for _ in range(rounds + 1)]
+    return {"resnet18": {tool: [turn[tool] for turn in turns[1:]] for tool in tools}}
+
+
+def describe(ratios: list[float]) -> str:
+    return f"{statistics.median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f})" if ratios else "not run"
+
+
 def print_rows(samples: Samples) -> bool:
     all_met = True
     for name, by_tool in samples.items():
-        bare = by_tool["bare"]
-        ratios = {
-            tool: sorted(us / base for us, base in zip(by_tool[tool], bare, strict=True)) for tool in ("gpuwhy", "nsys")
-        }
-        ours, theirs = statistics.median(ratios["gpuwhy"]), statistics.median(ratios["nsys"])
+        bare = by_tool.pop("bare")
+        ratios = {tool: [us / base for us, base in zip(times, bare, strict=True)] for tool, times in by_tool.items()}
+        ours = statistics.median(ratios["gpuwhy"])
+        theirs = statistics.median(ratios.get("nsys", [math.inf]))
         met = ours <= theirs + RESOLUTION and (name != "resnet18" or ours <= RESNET_TARGET)
-        cells = [f"{statistics.median(each):.2f}x ({each[0]:.2f} to {each[-1]:.2f})" for each in ratios.values()]
-        print(f"| {name} | {statistics.median(bare):.1f} µs | {' | '.join(cells)} | {'met' if met else 'MISSED'} |")
+        cells = " | ".join(describe(ratios.get(tool, [])) for tool in ("gpuwhy", "nsys"))
+        print(f"| {name} | {statistics.median(bare):.1f} µs | {cells} | {'met' if met else 'MISSED'} |")
         all_met = all_met and met
     return all_met
 
@@ -59,8 +92,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gpuwhy", default="build/bin/gpuwhy")
     parser.add_argument("--nsys", default="nsys")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--resnet-rounds", type=int, default=3, help="0 leaves PyTorch out")
+    parser.add_argument("--rounds", type=int, default=5, help="0 leaves the plain launches out")
+    parser.add_argument("--resnet-without-nsys", action="store_true")
+    parser.add_argument("--resnet-rounds", type=int, default=11, help="0 leaves PyTorch out")
     args = parser.parse_args()
     for program in (args.gpuwhy, args.nsys, "nvcc", "nvidia-smi"):
         if not shutil.which(program):
@@ -69,7 +103,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         launches = str(scratch / "launches")
-        subprocess.run(["nvcc", "-g", "-O2", "-arch=native", HERE / "launches.cu", "-o", launches], check=True)
+        if args.rounds:
+            subprocess.run(["nvcc", "-g", "-O2", "-arch=native", HERE / "launches.cu", "-o", launches], check=True)
         tools = {
             "bare": [],
             "gpuwhy": [args.gpuwhy, "run", "-o", f"{scratch}/trace", "--"],
@@ -77,7 +112,10 @@ def main() -> int:
         }
         print("| Pattern | Bare | gpuwhy | Nsight Systems | Target |\n|---|---|---|---|---|")
         met = print_rows(sample([launches], tools, args.rounds, scratch))
-        met &= print_rows(sample([sys.executable, str(HERE / "resnet.py")], tools, args.resnet_rounds, scratch))
+        if args.resnet_without_nsys:
+            del tools["nsys"]
+        if args.resnet_rounds:
+            met &= print_rows(sample_resnet(tools, args.resnet_rounds))
     return 0 if met else 1
 
 

@@ -1,4 +1,5 @@
 #include "model/symbols.h"
+#include "base/numbers.h"
 #include "model/sites.h"
 #include "trace/clock.h"
 #include <dwarf.h>
@@ -118,11 +119,40 @@ static void resolve_place(struct gw_names *names, Dwfl_Module *module, bool with
         GW_PUSH(place->frames, frame);
         step_out(names, unit, &scopes[at], &frame);
     }
-    GElf_Off distance;
-    GElf_Sym symbol;
-    const char *nearest = function ? NULL : dwfl_module_addrinfo(module, address, &distance, &symbol, NULL, NULL, NULL);
-    frame.function = nearest && distance < symbol.st_size ? gw_demangle(names, nearest) : function;
+    frame.function = function;
     GW_PUSH(place->frames, frame);
+}
+
+static int by_offset(const void *left, const void *right)
+{
+    const struct gw_frame *a = *(const struct gw_frame *const *)left, *b = *(const struct gw_frame *const *)right;
+    return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+/* Names the frames that debug info did not. libdw would search all symbols for each, which is slow in large libraries.
+ */
+static void name_by_symbols(struct gw_stacks *stacks, struct gw_names *names, Dwfl_Module *module, gw_id id)
+{
+    GW_VECTOR(struct gw_frame *) nameless = {0};
+    GW_EACH(place, stacks->places)
+        if (place->module == id && !place->frames.items[place->frames.count - 1].function)
+            GW_PUSH(nameless, &place->frames.items[place->frames.count - 1]);
+    GW_SORT(nameless, by_offset);
+    /* Global symbols come last in a table, and are the better of two names for one function. */
+    for (int index = nameless.items ? dwfl_module_getsymtab(module) : 0; index-- > 1;) {
+        GElf_Sym symbol;
+        GElf_Addr start;
+        GElf_Word section;
+        const char *name = dwfl_module_getsym_info(module, index, &symbol, &start, &section, NULL, NULL);
+        if (!name || section == SHN_UNDEF || GELF_ST_TYPE(symbol.st_info) != STT_FUNC)
+            continue;
+        uint32_t at = 0; /* a return address lies after the start of its function, and may lie at its end */
+        GW_COUNT_LEADING(at, nameless.count, middle, nameless.items[middle]->offset <= start);
+        for (; at < nameless.count && nameless.items[at]->offset - start <= symbol.st_size; at++)
+            if (!nameless.items[at]->function)
+                nameless.items[at]->function = gw_demangle(names, name);
+    }
+    free(nameless.items);
 }
 
 static bool is_as_it_ran(const struct gw_module *module)
@@ -140,10 +170,12 @@ static void resolve_module(struct gw_stacks *stacks, struct gw_model *model, gw_
     bool is_system = gw_is_system_module(path);
     Dwfl *session = dwfl_begin(is_system ? &of_system : &of_user);
     Dwfl_Module *module = session ? dwfl_report_elf(session, path, path, -1, 0, true) : NULL;
-    if (module && dwfl_report_end(session, NULL, NULL) == 0)
+    if (module && dwfl_report_end(session, NULL, NULL) == 0) {
         GW_EACH(place, stacks->places)
             if (place->module == id)
                 resolve_place(&model->names, module, !is_system, place);
+        name_by_symbols(stacks, &model->names, module, id);
+    }
     dwfl_end(session);
 }
 

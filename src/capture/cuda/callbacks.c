@@ -36,7 +36,10 @@ __attribute__((noinline)) static void write_entry(void)
     values[GW_CUDA_CONTEXT_FIELD] = gw_number(thread.context);
     values[GW_CUDA_NAME_FIELD] = gw_number(thread.name);
     gw_cuda_arguments(thread.entry, thread.arguments, values);
-    gw_record_enter(&thread.call, &thread.entry->schema, GW_CALLER(), values);
+    if (thread.entry->result.size_bytes)
+        gw_record_enter(&thread.call, &thread.entry->schema, GW_CALLER(), values);
+    else
+        gw_record_enter_briefly(&thread.call, &thread.entry->schema, GW_CALLER(), values);
 }
 
 static void leave_init(void)

@@ -40,6 +40,8 @@ static holder_list find_holders(const struct gw_cu_failure *failure, uint64_t *h
         uint32_t *position = gw_map_at(&positions, gw_call_site(model, object->made_by), 0);
         if (!*position)
             *position = 1 + GW_PUSH(holders, (struct holder){.call = object->made_by});
+        if (!holders.items)
+            break;
         holders.items[*position - 1].count++;
         holders.items[*position - 1].size_bytes += object->size_bytes;
         *held_bytes += object->size_bytes;

@@ -99,6 +99,7 @@ static void diagnose(struct gw_failures *failures)
     const struct gw_model *model = failures->model;
     struct gw_map positions = {0};
     GW_VECTOR(struct habit) habits = {0};
+    GW_PUSH(habits, (struct habit){0});
     gw_cu_explain_last_errors(failures);
     find_leaks(failures);
     GW_EACH_ID(id, model->calls) {
@@ -108,8 +109,8 @@ static void diagnose(struct gw_failures *failures)
             continue;
         uint32_t *position = gw_map_at(&positions, gw_pair(call->function, call->status), gw_call_site(model, id));
         if (!*position)
-            *position = 1 + GW_PUSH(habits, (struct habit){0});
-        struct habit *habit = &habits.items[*position - 1];
+            *position = GW_PUSH(habits, (struct habit){0});
+        struct habit *habit = &habits.items[*position];
         if (habit->looks++ < MOST_LOOKS)
             habit->rule = find_cause(failures, id);
         else if (habit->rule)
