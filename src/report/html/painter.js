@@ -145,8 +145,8 @@ class Painter {
     for (const [source, target] of arrows) {
       const down = target.track.lane > source.track.lane, fromCall = source.track.type === "calls";
       const x = fromCall ? clamp(target.track.begin[target.row]) : middle(target);
-      context.moveTo(fromCall ? middle(source) : x, this.y(source.track.lane) + (down ? LANE_HEIGHT - 6 : 6));
-      context.lineTo(x, this.y(target.track.lane) + (down ? 6 : LANE_HEIGHT - 6));
+      context.moveTo(fromCall ? middle(source) : x, this.y(source.track.lane) + (down ? LANE_HEIGHT - 3 : 3));
+      context.lineTo(x, this.y(target.track.lane) + (down ? 5 : LANE_HEIGHT - 3));
     }
     context.stroke();
     context.globalAlpha = 1;
