@@ -3,6 +3,7 @@
 #include "analysis/faults/stalls.h"
 #include "base/numbers.h"
 #include "cli/descendants.h"
+#include "cli/launcher.h"
 #include "report/verdict.h"
 #include "trace/clock.h"
 #include "trace/control.h"
@@ -82,6 +83,7 @@ static int print_diagnosis(struct gw_analysis *analysis, const char *offer)
     enum { MOST_FINDINGS = 5 };
     static char buffer[1 << 16];
     struct gw_page page = gw_page_open(stderr);
+    struct gw_launcher launcher = gw_launcher_find();
     int64_t longest_ns = 0;
     bool is_stuck = false;
     unsigned count = 0;
@@ -93,6 +95,11 @@ static int print_diagnosis(struct gw_analysis *analysis, const char *offer)
     GW_EACH(finding, gw_findings(analysis)->all) {
         if (!longest_ns || !is_worth_saying(*finding, is_stuck) || count == MOST_FINDINGS)
             continue;
+        if (launcher.is_rank) { /* a job may have thousands */
+            gw_launcher_tell(&launcher, *finding);
+            fflush(stderr);
+            return EXIT_SPOKE;
+        }
         if (!count++)
             gw_page_print(&page, GW_FAINT, "\ngpuwhy: no progress for %s.\n", gw_duration(longest_ns).text);
         gw_print_finding(&page, *finding);
@@ -172,6 +179,7 @@ static void update(struct gw_watch *watch, int64_t now_ns)
             gw_process_is_alive((pid_t)process->pid))
             continue;
         process->gone = true;
+        watch->has_spoken = false; /* a stall that ends with its process has not resolved */
         write_fact(watch, &schema, process->pid, 0);
     }
     watch->next_update_ns = now_ns + gw_min(UPDATE_NS, watch->supervision->hang_after_ns / 4);

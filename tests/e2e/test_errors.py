@@ -169,6 +169,18 @@ def test_an_allocation_whose_result_is_used(errors, trace):
     found(errors, ran, "handle-creation-failed", "huge_read", related=["huge"])
 
 
+def test_a_failed_allocation_that_a_kernel_gets_as_null(errors, trace):
+    ran = trace(errors, "null_argument")
+    found(errors, ran, "handle-creation-failed", "null_bound", "warning", related=["refused_buffer"])
+    assert len(ran.findings("handle-creation-failed")) == 1
+
+
+def test_a_buffer_that_is_bound_without_its_ampersand(errors, trace):
+    (finding,) = trace(errors, "missing_ampersand").findings("handle-never-created")
+    assert finding["site"]["line"] in lines(errors, "no_ampersand", "ampersand_launch")
+    assert "argument 0" in finding["message"] and "&buffer" in finding["fix"]
+
+
 def test_the_compilers_log_is_shown_unasked(errors, trace):
     ran = trace(errors, "bad_source")
     assert "undeclared_name" in found(errors, ran, "build-failed", "bad_build", says=["-DN=4"])["message"]

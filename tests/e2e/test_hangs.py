@@ -197,3 +197,9 @@ def test_mclapply_in_r(build, hang, trace):
     assert found(library, ran, "use-after-fork", "copy", says=["makeCluster"])["count"] == 2
     late = trace(*command, "late")
     assert late.stdout.split() == ["1", "2"] and not late.alarms
+
+
+def test_a_rank_of_a_job_tells_of_its_hang_in_one_line(hangs, tmp_path):
+    with started(tmp_path, hangs, "gate_chain", env={"PMI_RANK": 3, "PMI_SIZE": 4}) as process:
+        live = read_until(process, "[user-event-never-set]")
+    assert live.splitlines()[-1].startswith("gpuwhy: rank 3: ") and "Fix:" not in live

@@ -139,10 +139,24 @@ static void record_kernel_names(const struct gw_cl_call *call, cl_program progra
         gw_record_fact(&schema, (struct gw_value[]){gw_number(call->open.id), gw_text(names)});
 }
 
+/* A driver takes NULL for a buffer, so what a failed allocation gave may get as far as the kernel. */
+static void watch_for_null_buffer(const struct gw_cl_call *call)
+{
+    static _Atomic bool has_failed;
+    const uint64_t none = 0;
+    if (call->id == GW_clCreateBuffer && call->status != CL_SUCCESS)
+        has_failed = true;
+    else if (call->id == GW_clSetKernelArg && atomic_load_explicit(&has_failed, memory_order_relaxed) &&
+             call->status == CL_SUCCESS && call->arguments[2] == sizeof none && call->arguments[3] &&
+             memcmp(gw_cl_pointer(call, 3), &none, sizeof none) == 0)
+        record_parameters(call, gw_cl_pointer(call, 0));
+}
+
 /* Only errors that a driver gives after it has checked the handles lead to a query. */
 static void gather(struct gw_cl_call *call)
 {
     bool launches = call->id == GW_clEnqueueNDRangeKernel || call->id == GW_clEnqueueTask;
+    watch_for_null_buffer(call);
     switch (call->status) {
     case CL_BUILD_PROGRAM_FAILURE:
     case CL_COMPILE_PROGRAM_FAILURE:

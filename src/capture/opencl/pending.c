@@ -66,14 +66,15 @@ static cl_int state_of(cl_event event)
 static bool are_premature(cl_event event, cl_ulong queued_ns, cl_ulong end_ns, bool is_complete)
 {
     enum { MADE_UP_NS = 1000 };
-    static _Atomic bool are_usual;
+    static _Atomic bool are_usual, have_been_sound;
     if (end_ns && end_ns < MADE_UP_NS)
         return !is_complete && state_of(event) != CL_COMPLETE;
-    if (queued_ns && queued_ns <= end_ns)
-        return false;
-    if (is_complete)
+    bool are_sound = queued_ns && queued_ns <= end_ns;
+    if (are_sound && !atomic_load_explicit(&have_been_sound, memory_order_relaxed))
+        have_been_sound = true;
+    if (!are_sound && is_complete)
         are_usual = true;
-    return !are_usual;
+    return !are_sound && !is_complete && (!are_usual || have_been_sound);
 }
 
 static bool record_timing(const struct gw_cl_pending *pending, bool is_complete, int64_t *total_ns)

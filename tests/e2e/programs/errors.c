@@ -287,6 +287,27 @@ static void huge_buffer(struct rig *rig)
     READ(rig->queue, buffer);                              // @huge_read
 }
 
+static void null_argument(struct rig *rig)
+{
+    cl_program program = PROGRAM(rig, "kernel void optional(global int *out, long count) {}");
+    CHECK(clBuildProgram(program, 0, NULL, "", NULL, NULL));
+    cl_kernel kernel = clCreateKernel(program, "optional", NULL);
+    cl_mem buffer = clCreateBuffer(rig->context, CL_MEM_COPY_HOST_PTR, 64, NULL, NULL); // @refused_buffer
+    const cl_long count = 0;
+    BIND(kernel, 1, count);
+    BIND(kernel, 0, buffer); // @null_bound
+    CHECK(RUN(rig->queue, kernel, NULL));
+    CHECK(clFinish(rig->queue));
+}
+
+static void missing_ampersand(struct rig *rig)
+{
+    cl_kernel kernel = rig_kernel(rig, "alpha", 1);
+    clSetKernelArg(kernel, 0, sizeof(cl_mem), rig->buffer); // @no_ampersand
+    RUN(rig->queue, kernel, NULL);                          // @ampersand_launch
+    clFinish(rig->queue);
+}
+
 static void bad_source(struct rig *rig)
 {
     cl_program program = PROGRAM(rig, "kernel void broken(global int *out) {\n  out[0] = undeclared_name;\n}");
@@ -400,15 +421,24 @@ static void gpu_limits(struct rig *rig)
 
 int main(int count, char **arguments)
 {
-    static const struct rig_scenario scenarios[] = {
-        SCENARIO(null_queue),        SCENARIO(garbage_queue),   SCENARIO(release_null),     SCENARIO(failed_chain),
-        SCENARIO(failed_kernel),     SCENARIO(probes),          SCENARIO(no_device),        SCENARIO(bad_flags),
-        SCENARIO(bad_pointer),       SCENARIO(no_profiling),    SCENARIO(double_release),   SCENARIO(released_argument),
-        SCENARIO(legal_lives),       SCENARIO(foreign_buffer),  SCENARIO(foreign_argument), SCENARIO(shared_current),
-        SCENARIO(two_contexts),      SCENARIO(legal_arguments), SCENARIO(unset_argument),   SCENARIO(wrong_size),
-        SCENARIO(work_sizes),        SCENARIO(tuner),           SCENARIO(odd_input),        SCENARIO(ranges),
-        SCENARIO(refused_transfers), SCENARIO(huge_buffer),     SCENARIO(bad_source),       SCENARIO(leaks),
-        SCENARIO(no_leaks),          SCENARIO(early_exit),      SCENARIO(late_exit),        SCENARIO(wild_kernel),
-        SCENARIO(wild_download),     SCENARIO(cancelled),       SCENARIO(gpu_limits),       {0}};
+    static const struct rig_scenario scenarios[] = {SCENARIO(null_queue),        SCENARIO(garbage_queue),
+                                                    SCENARIO(release_null),      SCENARIO(failed_chain),
+                                                    SCENARIO(failed_kernel),     SCENARIO(probes),
+                                                    SCENARIO(no_device),         SCENARIO(bad_flags),
+                                                    SCENARIO(bad_pointer),       SCENARIO(no_profiling),
+                                                    SCENARIO(double_release),    SCENARIO(released_argument),
+                                                    SCENARIO(legal_lives),       SCENARIO(foreign_buffer),
+                                                    SCENARIO(foreign_argument),  SCENARIO(shared_current),
+                                                    SCENARIO(two_contexts),      SCENARIO(legal_arguments),
+                                                    SCENARIO(unset_argument),    SCENARIO(wrong_size),
+                                                    SCENARIO(work_sizes),        SCENARIO(tuner),
+                                                    SCENARIO(odd_input),         SCENARIO(ranges),
+                                                    SCENARIO(refused_transfers), SCENARIO(huge_buffer),
+                                                    SCENARIO(null_argument),     SCENARIO(missing_ampersand),
+                                                    SCENARIO(bad_source),        SCENARIO(leaks),
+                                                    SCENARIO(no_leaks),          SCENARIO(early_exit),
+                                                    SCENARIO(late_exit),         SCENARIO(wild_kernel),
+                                                    SCENARIO(wild_download),     SCENARIO(cancelled),
+                                                    SCENARIO(gpu_limits),        {0}};
     return rig_main(count, arguments, scenarios);
 }

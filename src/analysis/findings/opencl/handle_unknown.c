@@ -198,18 +198,63 @@ bool gw_cl_check_unknown_handles(struct gw_cl_inspection *inspection)
     return false;
 }
 
-/* NULL is a legal buffer argument, so the driver passes the failure on to the kernel. But 8 bytes of zeros may be a
- * number too: this needs a failed allocation that the program has not tried again, and a run that ends badly. */
+/* The 8 bytes that a call bound, if they are no object's handle and yet seem to be meant for one; else 0. */
+static uint64_t stray_value(const struct gw_cl_inspection *inspection, const struct gw_cl_argument *argument)
+{
+    struct gw_arguments arguments;
+    gw_call_arguments(inspection->model, argument->set_by, &arguments);
+    struct gw_field list = gw_argument_list(&arguments, "value");
+    uint64_t value = gw_field_take(&list);
+    bool is_like_an_address = value >> 32 && !(value >> 47) && value % sizeof value == 0;
+    bool is_known =
+        argument->memory || inspection->failures->explained[argument->set_by] || find_namesake(inspection, value);
+    return !is_known && (argument->was_memory || is_like_an_address) ? value : 0;
+}
+
+/* Some drivers take any 8 bytes for a buffer, and crash at the launch. */
+bool gw_cl_check_unknown_arguments(struct gw_cl_inspection *inspection)
+{
+    const gw_cl_argument_list *bound = gw_cl_bindings(inspection, gw_cl_used(inspection, "kernel"));
+    if (inspection->role != GW_CL_LAUNCHES || inspection->processes[inspection->process].has_unseen_makers ||
+        (inspection->status != CL_INVALID_MEM_OBJECT && !gw_call_crashed(inspection->failures, inspection->call)))
+        return false;
+    for (uint32_t i = 0; bound && i < bound->count; i++) {
+        const struct gw_cl_use use = {
+            "argument", stray_value(inspection, &bound->items[i]), 0, bound->items[i].set_by, i, GW_FIELD_MEMORY};
+        if (!use.handle)
+            continue;
+        struct gw_finding *finding =
+            gw_failure_add(inspection->failures, &gw_rule_handle_never_created, inspection->call);
+        if (finding) {
+            gw_string_add(&finding->detail, "bound by %s\n", gw_call_words(inspection->model, use.bound_by).text);
+            gw_finding_relate(finding, inspection->model, "bound", use.bound_by);
+            describe_never(finding, inspection, &use);
+        }
+        return true;
+    }
+    return false;
+}
+
+/* NULL is a legal buffer argument, so the driver passes a failed allocation on to the kernel. But 8 bytes of zeros may
+ * be a number too: unless the parameter is known to be a pointer, this needs a run that ends badly. */
 bool gw_cl_check_null_argument(struct gw_cl_inspection *inspection)
 {
     struct gw_field value = gw_argument_list(&inspection->arguments, "value");
+    uint64_t index = gw_argument(&inspection->arguments, "index");
     gw_id maker = failed_maker(inspection, GW_FIELD_MEMORY);
-    if (!maker || value.number != 1 || gw_field_take(&value) || !inspection->failures->endings->failed ||
-        was_made_good(inspection, maker, GW_FIELD_MEMORY))
+    bool run_failed = inspection->failures->endings->failed;
+    if (!maker || value.number != 1 || gw_field_take(&value) || was_made_good(inspection, maker, GW_FIELD_MEMORY) ||
+        gw_cl_repeats(inspection, &gw_rule_handle_creation_failed))
+        return false;
+    struct gw_words declaration = gw_cl_parameter(inspection->model, inspection->call, index);
+    struct gw_arguments asked;
+    gw_call_arguments(inspection->model, maker, &asked);
+    /* For an empty input, NULL is just what the kernel should get. */
+    if (*declaration.text ? !strchr(declaration.text, '*') || (!run_failed && !gw_argument(&asked, "size"))
+                          : !run_failed)
         return false;
     report_failed(inspection,
-                  &(struct gw_cl_use){"value", .bound_by = inspection->call,
-                                      .index = gw_argument(&inspection->arguments, "index"), .type = GW_FIELD_MEMORY},
+                  &(struct gw_cl_use){"value", .bound_by = inspection->call, .index = index, .type = GW_FIELD_MEMORY},
                   maker);
     return true;
 }

@@ -195,7 +195,8 @@ static void bind(struct gw_cl_inspection *inspection, gw_id kernel)
     else /* what was wrong with the buffer has been said of this call, and is not to be said of each launch */
         bound->items[index] = (struct gw_cl_argument){
             inspection->call, 0,
-            value->type == GW_FIELD_MEMORY && !inspection->failures->explained[inspection->call] ? value->object : 0};
+            value->type == GW_FIELD_MEMORY && !inspection->failures->explained[inspection->call] ? value->object : 0,
+            bound->items[index].was_memory || (value->type == GW_FIELD_MEMORY && value->object)};
 }
 
 static void note_extension(struct gw_cl_inspection *inspection)
@@ -265,9 +266,9 @@ static void apply(struct gw_cl_inspection *inspection, const struct function_row
 
 static void check(struct gw_cl_inspection *inspection)
 {
-    static gw_cl_check *const of_failures[] = {gw_cl_check_unset_arguments, gw_cl_check_argument_size,
-                                               gw_cl_check_work_size,       gw_cl_check_range,
-                                               gw_cl_check_allocation,      gw_cl_check_build};
+    static gw_cl_check *const of_failures[] = {
+        gw_cl_check_unset_arguments, gw_cl_check_argument_size, gw_cl_check_work_size,        gw_cl_check_range,
+        gw_cl_check_allocation,      gw_cl_check_build,         gw_cl_check_unknown_arguments};
     bool found = gw_cl_check_released(inspection) ||
                  (inspection->went_wrong && gw_cl_check_unknown_handles(inspection)) ||
                  gw_cl_check_contexts(inspection);

@@ -41,6 +41,7 @@ struct gw_cl_life {
 struct gw_cl_argument {
     gw_id set_by, refused; /* calls; the second only if it is the later */
     gw_id memory;
+    bool was_memory; /* at some time, so the parameter is a buffer */
 };
 
 typedef GW_VECTOR(struct gw_cl_argument) gw_cl_argument_list;
@@ -79,8 +80,8 @@ typedef bool gw_cl_check(struct gw_cl_inspection *inspection);
 /* These two see every call, because drivers let some such mistakes pass. */
 gw_cl_check gw_cl_check_released, gw_cl_check_contexts;
 /* These see the calls that went wrong. */
-gw_cl_check gw_cl_check_unknown_handles, gw_cl_check_unset_arguments, gw_cl_check_argument_size, gw_cl_check_work_size,
-    gw_cl_check_range, gw_cl_check_allocation, gw_cl_check_build;
+gw_cl_check gw_cl_check_unknown_handles, gw_cl_check_unknown_arguments, gw_cl_check_unset_arguments,
+    gw_cl_check_argument_size, gw_cl_check_work_size, gw_cl_check_range, gw_cl_check_allocation, gw_cl_check_build;
 /* Sees a clSetKernelArg that succeeded. */
 gw_cl_check gw_cl_check_null_argument;
 
