@@ -224,7 +224,7 @@ def test_a_crash_in_a_transfer_is_not_put_down_to_the_kernel_alone(errors, trace
     found(
         errors, plain, "device-fault-reported-late", "download_finish", related=["wild_download"], says=["host memory"]
     )
-    found(errors, serialized, "call-failed", "wild_download", says=["a transfer was in flight"])
+    found(errors, serialized, "call-failed", "wild_download", says=["crashed", "host"])
     assert alarm_ids(serialized) == ["call-failed"]
 
 

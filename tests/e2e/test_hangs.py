@@ -89,9 +89,12 @@ def test_polling_is_no_progress(hangs, hang):
     found(hangs, hang("user-event-never-set", hangs, "polled_gate"), "user-event-never-set", "poll", says=["polled"])
 
 
-def test_a_stall_that_resolves_leaves_no_error(hangs, trace):
-    ran = trace(hangs, "late_gate", options=[*WATCH, "--fail-on", "warning"])
-    assert "no progress" in ran.text
+def test_a_stall_that_resolves_leaves_no_error(hangs, tmp_path):
+    with started(tmp_path, hangs, "late_gate", options=[*WATCH, "--fail-on", "warning"]) as process:
+        for words in ("[user-event-never-set]", "the stall is over"):
+            read_until(process, words)
+            process.send_signal(signal.SIGUSR1)
+        ran = Traced(process.wait(), "", process.stderr.read(), tmp_path)
     assert ran.code == 0 and not ran.findings("user-event-never-set") and not ran.findings("still-running")
 
 

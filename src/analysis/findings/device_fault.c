@@ -174,7 +174,8 @@ static void explain_crash(struct gw_failures *failures, gw_id call)
     const struct gw_model *model = failures->model;
     const struct gw_call *last = &model->calls.items[call];
     bool is_open = last->flags & GW_CALL_UNFINISHED;
-    bool was_waiting = is_open ? last->flags & GW_CALL_BLOCKS : model->run.options & GW_OPTION_SERIALIZE;
+    bool was_waiting =
+        (is_open && (last->flags & GW_CALL_BLOCKS)) || ((model->run.options & GW_OPTION_SERIALIZE) && last->command);
     gw_id good_wait = 0;
     id_list launches = find_in_process(model, call, gw_command_is_launch, &good_wait);
     id_list transfers = find_in_process(model, call, uses_host_pointer, &good_wait);

@@ -5,9 +5,6 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-/* Longer than the tests' --hang-after, and than the time that a diagnosis takes to come. */
-enum { STALL_US = 1800000 };
-
 static char host[64];
 
 #define READ(queue, buffer) clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof host, host, 0, NULL, NULL)
@@ -38,22 +35,40 @@ static void deaf_gate(struct rig *rig)
     gate_chain(rig);
 }
 
+static sem_t told;
+
+static void tell(int signal)
+{
+    (void)signal;
+    sem_post(&told);
+}
+
+static void wait_until_told(void)
+{
+    while (sem_wait(&told) != 0) {
+    }
+}
+
 static void *open_late(void *gate)
 {
-    usleep(STALL_US);
+    wait_until_told();
     CHECK(clSetUserEventStatus(gate, CL_COMPLETE));
     return NULL;
 }
 
+/* One SIGUSR1 opens the gate, and a second ends the program. */
 static void late_gate(struct rig *rig)
 {
     pthread_t thread;
+    sem_init(&told, 0, 0);
+    signal(SIGUSR1, tell);
     cl_kernel kernel = rig_kernel(rig, "alpha", 1);
     cl_event gate = clCreateUserEvent(rig->context, NULL);
     CHECK(AFTER(rig->queue, kernel, gate, NULL));
     pthread_create(&thread, NULL, open_late, gate);
     CHECK(clFinish(rig->queue));
     pthread_join(thread, NULL);
+    wait_until_told();
 }
 
 static void own_gate(struct rig *rig)
