@@ -148,7 +148,7 @@ def cuda(bench: Bench) -> None:
     if not shutil.which("nvidia-smi"):
         raise NotMeasured("there is no NVIDIA GPU")
     print(flush=True)
-    if subprocess.run([sys.executable, HERE.parent / "cuda" / "overhead.py", "--build", bench.build]).returncode:
+    if subprocess.run([sys.executable, HERE.parent / "cuda" / "overhead.py", "--gpuwhy", bench.gpuwhy]).returncode:
         bench.missed.append("CUDA: see above")
 
 

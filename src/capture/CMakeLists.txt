@@ -22,6 +22,6 @@ include(CheckIPOSupported)
 check_ipo_supported(RESULT has_ipo LANGUAGES C)
 if(has_ipo AND CMAKE_C_COMPILER_ID STREQUAL GNU)
   set_source_files_properties(recorder.c stack.c stack_sightings.c python.c ../trace/writer.c opencl/call.c
-    opencl/queues.c opencl/sampling.c opencl/timing.c PROPERTIES COMPILE_OPTIONS -flto)
+    opencl/queues.c opencl/sampling.c opencl/switching.c opencl/timing.c PROPERTIES COMPILE_OPTIONS -flto)
   target_link_options(gpuwhy_capture PRIVATE -flto=auto)
 endif()

@@ -149,6 +149,21 @@ static bool is_explained_by_others(const struct gw_model *model, gw_id last, int
     return false;
 }
 
+/* Whether the run waits for another queue's untimed work, which may as well be what ran long. */
+static bool rests_on_estimates(const struct placer *placer)
+{
+    const struct gw_model *model = placer->model;
+    GW_EACH(member, placer->run) {
+        const struct gw_command *command = &model->commands.items[member->id];
+        for (uint32_t i = 0; i < command->edge_count; i++) {
+            const struct gw_command *from = &model->commands.items[model->edges.items[command->first_edge + i].from];
+            if (from->queue && from->queue != command->queue && from->timing != GW_TIMING_MEASURED)
+                return true;
+        }
+    }
+    return false;
+}
+
 /* With no sample of any of them, time can be given to the launches only if they are all one line's. */
 static bool weigh_unknown(struct placer *placer, int64_t excess_ns)
 {
@@ -218,7 +233,8 @@ static void settle_run(struct placer *placer, gw_id last)
             (model->devices.items[gw_command_device(model, last)].is_cpu ? CPU_WAKE_UP_NS : WAKE_UP_NS) +
             placer->run.count * LAUNCH_ALLOWANCE_NS + work_ns / 2;
         gap_ns = gw_min((deadline_ns - end_ns) / (placer->run.count + 1), USUAL_GAP_NS);
-        if (deadline_ns - allowance_ns > since_ns && !is_explained_by_others(model, last, since_ns, deadline_ns))
+        if (deadline_ns - allowance_ns > since_ns && !rests_on_estimates(placer) &&
+            !is_explained_by_others(model, last, since_ns, deadline_ns))
             stretch(placer, deadline_ns - end_ns - (placer->run.count + 1) * gap_ns);
     }
     GW_EACH(member, placer->run) {

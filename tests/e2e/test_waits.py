@@ -1,5 +1,7 @@
 """Wait attribution on a real driver."""
 
+import re
+
 import pytest
 
 
@@ -81,3 +83,17 @@ def test_a_release_is_a_hidden_sync_just_where_the_driver_blocks_in_it(build, tr
         assert stalls.pick(ran.report["waits"], "release")["waited_for"][0]["inferred"]
     else:
         assert not ran.findings("hidden-sync")
+
+
+@pytest.mark.parametrize(
+    ("scenario", "version", "switches"),
+    [("events", "580.65", True), ("events", "25.0", False), ("profiled_events", "580.65", False)],
+)
+def test_forced_profiling_is_switched_off_where_that_is_known_to_work(build, waits, trace, scenario, version, switches):
+    driver = build("as_nvidia.c", "-shared", "-fPIC", libraries=())
+    script = f'LD_PRELOAD="$LD_PRELOAD:{driver}" exec "$@"'
+    ran = trace("sh", "-c", script, "sh", waits, scenario, env={"DRIVER_VERSION": version})
+    stamped, left_off = map(int, re.findall(r"\d+", ran.stdout))
+    kernel = ran.kernel("alpha")
+    assert (kernel["count"], kernel["estimated_count"], left_off) == (5001, 5000 - stamped, 0)
+    assert (stamped < 5000) == switches

@@ -129,6 +129,29 @@ static void failing_that_the_kernel_whose_input_changed_is_blamed(void **state)
     script_close(s);
 }
 
+static void a_kernel_is_not_blamed_for_another_queues_untimed_one(void **state)
+{
+    (void)state;
+    struct script *s = open_with_queue();
+    script_queue(s, AT(.at_us = 3, .queue = 2), SCRIPT_DEVICE, false);
+    for (int64_t round = 0, at_us = 10; round < 11; round++, at_us += 200) {
+        int64_t timed = round < 10;
+        script_launch(s,
+                      AT(.line = 1, .at_us = at_us, .queue = 2, .event = 0xe0 + round, .start_us = at_us + 6,
+                         .end_us = timed * (at_us + 46)),
+                      "producer");
+        script_launch(s,
+                      AT(.line = 4, .at_us = at_us + 4, .queue = QUEUE, .after = {0xe0 + round}, .start_us = at_us + 47,
+                         .end_us = timed * (at_us + 67)),
+                      "consumer");
+        script_finish(
+            s, AT(.line = timed ? 2 : 3, .at_us = at_us + 6, .until_us = at_us + (timed ? 70 : 50070), .queue = QUEUE));
+    }
+    script_load(s);
+    assert_int_equal(script_waited_us(s, 3, "consumer"), 20);
+    script_close(s);
+}
+
 static void launch_with_fake_stamps(struct script *script, int64_t at_us, const char *kernel)
 {
     script_launch(script, AT(.line = 1, .at_us = at_us, .queue = QUEUE), kernel);
@@ -177,6 +200,7 @@ int main(void)
         cmocka_unit_test(a_late_wait_does_not_stretch_anything),
         cmocka_unit_test(later_samples_tell_which_of_two_kernels_grew),
         cmocka_unit_test(failing_that_the_kernel_whose_input_changed_is_blamed),
+        cmocka_unit_test(a_kernel_is_not_blamed_for_another_queues_untimed_one),
         cmocka_unit_test(fake_timestamps_are_dropped_and_only_a_lone_kernel_is_inferred),
         cmocka_unit_test(a_reused_address_is_a_new_event),
     };

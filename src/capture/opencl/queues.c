@@ -1,5 +1,6 @@
 #include "capture/opencl/queues.h"
 #include "capture/opencl/pending.h"
+#include "capture/opencl/switching.h"
 #include <stdlib.h>
 
 enum { BUCKETS = 509 };
@@ -90,6 +91,8 @@ static void create(struct gw_cl_call *call)
     cl_device_type type = 0;
     GW_CL(clGetDeviceInfo)(gw_cl_pointer(call, 1), CL_DEVICE_TYPE, sizeof type, &type, NULL);
     queue->is_cpu = type & CL_DEVICE_TYPE_CPU;
+    queue->can_switch = forced && !gw_option(GW_OPTION_EXACT) && gw_cl_can_switch(gw_cl_pointer(call, 1));
+    queue->owner = NULL;
     queue->forced = forced;
     queue->timeable = forced || (bits & CL_QUEUE_PROFILING_ENABLE);
     queue->out_of_order = bits & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
@@ -166,7 +169,7 @@ static void set_property(struct gw_cl_call *call)
     if (queue->forced && call->arguments[3])
         clear_profiling(gw_cl_pointer(call, 3));
     if (call->arguments[1] & CL_QUEUE_PROFILING_ENABLE) {
-        queue->forced = false;
+        queue->forced = queue->can_switch = false;
         queue->timeable = call->arguments[2] != 0;
     }
 }

@@ -16,13 +16,17 @@ struct gw_cl_queue {
     _Atomic bool forced, timeable, out_of_order;
     _Atomic bool is_cpu; /* whose drivers stamp every command anyway */
 
+    /* See switching.h. */
+    _Atomic bool can_switch, is_off;
+    const void *_Atomic owner;
+
     /* The timed commands that have not been read yet, oldest first. The lock is never held over a driver's call. */
     pthread_mutex_t lock;
     struct gw_cl_pending *first, *last;
     _Atomic uint32_t pending_count;
 
     /* What was enqueued since the last wait, and how long it should take. Racing threads may lose an update. */
-    _Atomic bool has_work;
+    _Atomic bool has_work, has_wait_lists;
     _Atomic uint32_t untimed_count;
     _Atomic int64_t expected_ns;
     _Atomic int64_t last_late_ns, held_up_ns; /* of the last wait with everything timed; the lesser of the last two */

@@ -1,5 +1,6 @@
 #include "capture/opencl/timing.h"
 #include "capture/opencl/pending.h"
+#include "capture/opencl/switching.h"
 #include "trace/clock.h"
 
 /* A program that never waits has its finished commands collected as it enqueues, and holds only so many events. */
@@ -42,8 +43,11 @@ static void time_command(struct gw_cl_call *call, struct gw_cl_timer *timer)
     timer->event = gw_cl_pointer(call, call->event_at);
     timer->series = exact ? NULL : gw_cl_series_of(call, !atomic_load_explicit(&queue->has_work, memory_order_relaxed));
     atomic_store_explicit(&queue->has_work, true, memory_order_relaxed);
-    /* The program's own event is paid for already. Out of order, no neighbour bounds an estimate. */
-    bool timed = exact || timer->event || queue->out_of_order || gw_cl_series_due(timer->series, call, queue->is_cpu);
+    enum gw_cl_switch use = gw_cl_claim_queue(queue);
+    bool may_switch = use == GW_CL_SWITCH_MAY && !call->blocking;
+    /* The program's own event may be paid for already. Out of order, no neighbour bounds an estimate. */
+    bool timed = exact || (timer->event && !may_switch) || queue->out_of_order ||
+                 gw_cl_series_due(timer->series, call, queue->is_cpu);
     uint32_t owed = atomic_load_explicit(&queue->owed, memory_order_relaxed);
     if (owed) {
         atomic_store_explicit(&queue->owed, owed - 1, memory_order_relaxed);
@@ -53,10 +57,14 @@ static void time_command(struct gw_cl_call *call, struct gw_cl_timer *timer)
         gw_cl_pending_collect(queue, GW_CL_OR_FAILED);
         timed = queue->pending_count < MAX_PENDING;
     }
+    timed = timed && use != GW_CL_SWITCH_UNKNOWN;
     if (timed && !timer->event) {
         timer->event = &timer->own_event;
         call->arguments[call->event_at] = (uintptr_t)timer->event;
     } else if (!timed) {
+        timer->switched_off = may_switch && (timer->event || call->id != GW_clEnqueueNDRangeKernel);
+        if (timer->switched_off)
+            gw_cl_switch_profiling(queue, false);
         timer->event = NULL;
         RELAXED_ADD(queue->untimed_count, 1);
         RELAXED_ADD(queue->expected_ns, gw_cl_series_mean_ns(timer->series) + LAUNCH_GAP_NS);
@@ -73,6 +81,8 @@ static void time_command_buffer(struct gw_cl_call *call, struct gw_cl_timer *tim
 void gw_cl_timing_before(struct gw_cl_call *call, struct gw_cl_timer *timer)
 {
     timer->queue = call->queue ? gw_cl_queue_find(call->queue) : NULL;
+    if (timer->queue && call->event_at > 2 && call->arguments[call->event_at - 1])
+        atomic_store_explicit(&timer->queue->has_wait_lists, true, memory_order_relaxed);
     if (!call->event_at) {
         if (shows_references(call))
             gw_cl_pending_collect_all(GW_CL_FINISHED);
@@ -104,10 +114,11 @@ static void keep_event(struct gw_cl_call *call, struct gw_cl_timer *timer)
 /* A queue that is late even with everything timed is held up by something else, such as another queue. */
 static void weigh_surprise(struct gw_cl_queue *queue, int64_t late_ns)
 {
-    if (queue->untimed_count) {
-        if (late_ns > 2 * queue->held_up_ns + SLOW_CALL_NS)
-            queue->owed = gw_cl_commands_worth(late_ns);
-    } else if (atomic_load_explicit(&queue->has_work, memory_order_relaxed)) {
+    if (late_ns > 2 * queue->held_up_ns + SLOW_CALL_NS) /* the cause may be on a queue that this one waits for */
+        for (struct gw_cl_queue *suspect = gw_cl_queues(); suspect; suspect = suspect->next)
+            if (suspect->untimed_count && (suspect == queue || queue->has_wait_lists))
+                suspect->owed = gw_cl_commands_worth(late_ns);
+    if (!queue->untimed_count && atomic_load_explicit(&queue->has_work, memory_order_relaxed)) {
         late_ns = late_ns > 0 ? late_ns : 0;
         int64_t before_ns = atomic_exchange_explicit(&queue->last_late_ns, late_ns, memory_order_relaxed);
         atomic_store_explicit(&queue->held_up_ns, before_ns < late_ns ? before_ns : late_ns, memory_order_relaxed);
@@ -150,6 +161,8 @@ void gw_cl_timing_after(struct gw_cl_call *call, struct gw_cl_timer *timer)
 {
     if (gw_forked())
         return;
+    if (timer->switched_off)
+        gw_cl_switch_profiling(timer->queue, true);
     if (timer->event && call->status == CL_SUCCESS && *timer->event)
         keep_event(call, timer);
     if (timer->queue && (call->blocking || call->id == GW_clFinish))

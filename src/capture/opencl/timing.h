@@ -12,6 +12,7 @@ struct gw_cl_timer {
     struct gw_cl_series *series;
     cl_event *event; /* NULL if the command is not timed */
     cl_event own_event;
+    bool switched_off;
 };
 
 void gw_cl_timing_before(struct gw_cl_call *call, struct gw_cl_timer *timer);

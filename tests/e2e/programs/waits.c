@@ -55,6 +55,24 @@ static void many_short(struct rig *rig)
     }
 }
 
+static void events(struct rig *rig)
+{
+    cl_kernel alpha = rig_kernel(rig, "alpha", 1);
+    for (int i = 1; i <= 5000; i++) {
+        cl_event event;
+        CHECK(clEnqueueTask(rig->queue, alpha, 0, NULL, &event));
+        if (i % 50 == 0)
+            CHECK(clWaitForEvents(1, &event));
+        CHECK(clReleaseEvent(event));
+    }
+}
+
+static void profiled_events(struct rig *rig)
+{
+    rig->queue = clCreateCommandQueue(rig->context, rig->device, CL_QUEUE_PROFILING_ENABLE, NULL);
+    events(rig);
+}
+
 /* A kernel that has proved short turns long, and no call shows it: the host changes the steps in place. */
 static void surprise(struct rig *rig)
 {
@@ -124,6 +142,8 @@ int main(int count, char **arguments)
                                             {"out_of_order", out_of_order},
                                             {"user_event", user_event},
                                             {"many_short", many_short},
+                                            {"events", events},
+                                            {"profiled_events", profiled_events},
                                             {"surprise", surprise},
                                             {"killed", killed},
                                             {"images_and_svm", images_and_svm},
