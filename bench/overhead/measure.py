@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import statistics
 import subprocess
 import tempfile
@@ -33,6 +34,7 @@ class Result:
 class Bench:
     build: Path
     repeats: int
+    brief: bool
     tools: dict[str, list[str]] = field(default_factory=dict)
     missed: list[str] = field(default_factory=list)
 
@@ -45,23 +47,29 @@ class Bench:
         if peer := shutil.which("cliloader"):
             self.tools["cliloader -h -d"] = [peer, "-h", "-d"]
 
-    def run(self, command: Sequence[object], environment: dict[str, str] | None = None) -> Result:
-        words = [str(word) for word in command]
-        with tempfile.TemporaryFile("w+", errors="replace") as out, tempfile.TemporaryFile("w+") as errors:
+    def run(self, command: Sequence[object], environment: dict[str, str] | None = None, until: str = "") -> Result:
+        """Ends the command once a line matches `until`, which spares a long check of its result."""
+        words, output, stopped = [str(word) for word in command], "", False
+        with tempfile.TemporaryFile("w+", errors="replace") as errors:
             begin = time.perf_counter()
-            try:
-                process = subprocess.Popen(
-                    ["timeout", "600", *words], stdout=out, stderr=errors, env=os.environ | (environment or {})
-                )
-            except OSError as error:
-                raise NotMeasured(str(error)) from error
+            process = subprocess.Popen(
+                ["timeout", "600", *words],
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                env=os.environ | (environment or {}),
+                errors="replace",
+            )
+            for line in process.stdout or ():
+                output += line
+                if until and not stopped and re.search(until, line):
+                    os.kill(process.pid, signal.SIGTERM)
+                    stopped = True
             _, status, usage = os.wait4(process.pid, 0)
             seconds, process.returncode = time.perf_counter() - begin, os.waitstatus_to_exitcode(status)
-            out.seek(0)
             errors.seek(0)
-            if process.returncode:
+            if process.returncode and not stopped:
                 raise NotMeasured(f"{words[0]} exited with {process.returncode}: {errors.read()[-300:]}")
-            return Result(out.read(), seconds, usage.ru_maxrss * 1024 / 1e6)
+            return Result(output, seconds, usage.ru_maxrss * 1024 / 1e6)
 
     def interleave(
         self,
@@ -69,11 +77,12 @@ class Bench:
         figure: Callable[[Result], float],
         tools: Sequence[str],
         environment: dict[str, str] | None = None,
+        until: str = "",
     ) -> dict[str, list[float]]:
         figures: dict[str, list[float]] = {tool: [] for tool in tools}
         for repeat in range(self.repeats):
             for tool in [*tools[repeat % len(tools) :], *tools[: repeat % len(tools)]]:
-                figures[tool].append(figure(self.run([*self.tools[tool], *command], environment)))
+                figures[tool].append(figure(self.run([*self.tools[tool], *command], environment, until)))
         return figures
 
     def judge(self, what: str, value: float, limit: float) -> None:

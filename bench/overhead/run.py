@@ -46,16 +46,17 @@ def steps_per_us(bench: Bench) -> int:
 
 
 def compare(bench: Bench, unit: str, workloads: list[Workload]) -> None:
-    tools = list(bench.tools)
+    tools = [tool for tool in bench.tools if tool in ("bare", "gpuwhy") or not bench.brief]
     print_header("Workload", f"bare, {unit}", *tools[1:])
     for workload in workloads:
         try:
-            figures = bench.interleave(workload.command, partial(Result.figure, pattern=workload.pattern), tools)
+            figure = partial(Result.figure, pattern=workload.pattern)
+            figures = bench.interleave(workload.command, figure, tools, until=workload.pattern)
         except NotMeasured as error:
             bench.missed.append(f"{workload.name} was not measured: {error}")
             continue
         bare = statistics.median(figures["bare"])
-        ratios = {tool: [figure / bare for figure in figures[tool]] for tool in tools}
+        ratios = {tool: [each / bare for each in figures[tool]] for tool in tools}
         print_row(workload.name, spread(figures["bare"], 2 if bare > 2 else 3), *(spread(ratios[t]) for t in tools[1:]))
         bench.judge(workload.name, statistics.median(ratios["gpuwhy"]), workload.limit)
         if peer := ratios.get("cliloader -h -d"):
@@ -161,11 +162,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=Path("build"), help="the build folder")
     parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--brief", action="store_true", help="leave out --exact, --check and the peers")
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}")
-    bench = Bench(arguments.build.resolve(), arguments.repeats)
+    bench = Bench(arguments.build.resolve(), arguments.repeats, arguments.brief)
     for name in arguments.parts or PARTS:
         try:
             PARTS[name](bench)
