@@ -78,14 +78,16 @@ static void write_fill(const struct delivery *delivery, const fill_record *fill)
                        (struct gw_value[]){WORK(fill), gw_number(fill->bytes)});
 }
 
-/* Time that the driver or CUPTI spent on the host: compiling, loading a kernel, waiting for room in the queue. */
+/* Time that the driver spent on the host, compiling or loading code. */
 static void write_overhead(const struct delivery *delivery, const overhead_record *overhead)
 {
     static struct gw_schema schema = {GW_API_CUDA, "overhead", SPAN_FIELDS " kind:x", 0};
-    if (FINISHED(overhead) && overhead->overheadKind != CUPTI_ACTIVITY_OVERHEAD_CUPTI_BUFFER_FLUSH &&
-        overhead->overheadKind != CUPTI_ACTIVITY_OVERHEAD_ACTIVITY_BUFFER_REQUEST)
+    CUpti_ActivityOverheadKind kind = overhead->overheadKind;
+    if (FINISHED(overhead) && (kind == CUPTI_ACTIVITY_OVERHEAD_DRIVER_COMPILER ||
+                               kind == CUPTI_ACTIVITY_OVERHEAD_RUNTIME_TRIGGERED_MODULE_LOADING ||
+                               kind == CUPTI_ACTIVITY_OVERHEAD_LAZY_FUNCTION_LOADING))
         gw_writer_fact(delivery->writer, &schema, delivery->time_ns,
-                       (struct gw_value[]){SPAN(overhead), gw_number(overhead->overheadKind)});
+                       (struct gw_value[]){SPAN(overhead), gw_number(kind)});
 }
 
 static void write_record(const struct delivery *delivery, const CUpti_Activity *record)
