@@ -89,6 +89,7 @@ static void test_any_text_is_survived(void **state)
     (void)state;
     for (int round = 0; round < 50000; round++) {
         struct gw_string source = {0};
+        gw_string_add(&source, "%s", "");
         for (long left = nrand48(seed) % 8; left >= 0; left--)
             gw_string_add(&source, "%s", parts[(nrand48(seed) >> 8) % GW_LENGTH(parts)]);
         struct gw_kernel_text *text = gw_kernel_text_open(source.text, "");

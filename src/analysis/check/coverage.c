@@ -2,12 +2,27 @@
 #include "analysis/check/races.h"
 #include <string.h>
 
+static gw_id context_of(const struct gw_model *model, gw_id queue)
+{
+    return model->objects.items[model->queues.items[queue].object].context;
+}
+
+/* By context: more than 1 if its commands can run side by side. Elsewhere no declaration is asked for, or needed. */
+static uint32_t *count_lanes(const struct gw_model *model)
+{
+    uint32_t *lanes = gw_alloc(model->objects.count, sizeof *lanes);
+    GW_EACH_ID(queue, model->queues)
+        lanes[context_of(model, queue)] += 1 + model->queues.items[queue].out_of_order;
+    return lanes;
+}
+
 static void *make(struct gw_analysis *analysis)
 {
     const struct gw_model *model = analysis->model;
     const struct gw_usage *usage = &gw_check(analysis)->usage;
     struct gw_coverage *coverage = gw_alloc(1, sizeof *coverage);
-    bool *used = gw_alloc(model->queues.count, sizeof *used), concurrent = false;
+    bool *used = gw_alloc(model->queues.count, sizeof *used);
+    uint32_t *lanes = count_lanes(model);
     const struct gw_touch *touch = usage->touches.items;
     uint32_t touches_left = usage->touches.count;
     GW_EACH_ID(id, model->commands) {
@@ -20,14 +35,12 @@ static void *make(struct gw_analysis *analysis)
         coverage->commands += touches;
         coverage->queues += touches && !used[command->queue];
         used[command->queue] |= touches;
-        concurrent |= coverage->queues > 1 || model->queues.items[command->queue].out_of_order;
-        coverage->undeclared_launches += undeclared;
+        coverage->undeclared_launches += undeclared && lanes[context_of(model, command->queue)] > 1;
         coverage->opaque_commands += !touches && !command->access_count && command->kind <= GW_COMMAND_FILL;
         coverage->unseen_waits += (command->flags & GW_COMMAND_UNSEEN_EDGE) != 0;
     }
     free(used);
-    if (!concurrent) /* then no declaration was asked for */
-        coverage->undeclared_launches = 0;
+    free(lanes);
     GW_EACH(fact, model->facts)
         coverage->unwatched_uploads += strcmp(model->functions.items[fact->function].name, "source_unwatched") == 0;
     coverage->cut_short = gw_races(analysis)->cut_short;
