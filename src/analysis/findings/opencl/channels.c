@@ -18,7 +18,8 @@ static bool is_word(char character)
 /* Skips blanks, comments, strings and preprocessor lines. */
 static const char *skip(const char *at)
 {
-    for (const char *before = NULL; at != before;) {
+    const char *before;
+    do {
         before = at;
         at += strspn(at, " \t\r\n");
         if (strncmp(at, "/*", 2) == 0) {
@@ -33,7 +34,7 @@ static const char *skip(const char *at)
                 at += 1 + (at[0] == '\\' && at[1]);
             at += *at == quote;
         }
-    }
+    } while (at != before);
     return at;
 }
 
