@@ -94,7 +94,7 @@ def main() -> int:
     parser.add_argument("--python", default="/usr/bin/python3", help="one that has OpenCV and PyOpenCL")
     parser.add_argument("part", nargs="?", choices=("scale", "programs"), help="both by default")
     arguments = parser.parse_args()
-    bench = measure.Bench(arguments.build.resolve(), arguments.repeats)
+    bench = measure.Bench(arguments.build.resolve(), arguments.repeats, brief=False)
     try:
         if arguments.part != "programs":
             scale(bench)
