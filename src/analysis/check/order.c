@@ -110,22 +110,27 @@ static uint32_t clock_after(const struct orderer *orderer, gw_id id)
     return orderer->after_clock[id];
 }
 
+/* The latest command goes first, since it often follows the others already. */
 static uint32_t make_clock(const struct orderer *orderer, gw_id id)
 {
-    const struct gw_model *model = orderer->model;
+    const struct gw_command *command = &orderer->model->commands.items[id];
     const struct gw_standing *standings = orderer->order->standings;
     struct gw_clocks *clocks = &orderer->order->clocks;
     uint32_t clock = 0;
-    EACH_EDGE(edge, model, id)
-    {
-        const struct gw_standing *from = &standings[edge->from];
-        if (model->commands.items[id].edge_count == 1 && from->chain && from->chain != standings[id].chain)
-            return clock_after(orderer, edge->from);
-        clock = gw_clock_merge(clocks, clock, from->clock);
+    gw_id latest = 0;
+    EACH_EDGE(edge, orderer->model, id)
+    latest = gw_max(latest, edge->from);
+    for (uint32_t i = command->edge_count + 1; i-- > 0;) {
+        gw_id from = i == command->edge_count ? latest : orderer->model->edges.items[command->first_edge + i].from;
+        uint32_t chain = standings[from].chain;
+        if (command->edge_count == 1 && chain && chain != standings[id].chain)
+            return clock_after(orderer, from);
+        if (!chain || gw_clock_read(clocks, clock, chain) >= from || (from == latest && i < command->edge_count))
+            continue;
+        clock = gw_clock_merge(clocks, clock, standings[from].clock);
+        if (chain != standings[id].chain)
+            clock = gw_clock_raise(clocks, clock, chain, from);
     }
-    EACH_EDGE(edge, model, id)
-    if (standings[edge->from].chain && standings[edge->from].chain != standings[id].chain)
-        clock = gw_clock_raise(clocks, clock, standings[edge->from].chain, edge->from);
     gw_clock_keep(clocks);
     return clock;
 }
