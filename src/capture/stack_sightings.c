@@ -1,8 +1,6 @@
 #include "capture/stack_sightings.h"
 #include <stdlib.h>
 #include <unwind.h>
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 /* A program whose stacks never repeat, through `alloca` or recursion, must not fill memory with them. */
 enum { MAX_SIGHTINGS = 16384, MAX_BRANCHINGS = 2 * GW_MAX_NATIVE_FRAMES };
@@ -36,7 +34,10 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *ar
 
 static struct gw_sighting **bucket_of(struct gw_sightings *sightings, struct gw_sighting_key key)
 {
-    return &sightings->buckets[XXH3_64bits(&key, sizeof key) % GW_SIGHTING_BUCKETS];
+    /* Two multiplications: a full hash of a key that has just been stored stalls on reading it back. */
+    const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15),
+                   mixed = (((uintptr_t)key.parent + key.index) * odd ^ key.address) * odd;
+    return &sightings->buckets[(mixed >> 32) % GW_SIGHTING_BUCKETS];
 }
 
 static struct gw_sighting *find(struct gw_sightings *sightings, struct gw_sighting_key key)

@@ -6,6 +6,7 @@
 #include <errno.h>
 
 GW_THREAD_LOCAL unsigned gw_cl_level;
+static _Atomic bool observing_all;
 
 extern const struct gw_cl_observer __start_gw_cl_observers[] __attribute__((visibility("hidden")));
 extern const struct gw_cl_observer __stop_gw_cl_observers[] __attribute__((visibility("hidden")));
@@ -85,6 +86,21 @@ static uint64_t refuse(enum gw_cl_id id)
     return (uint64_t)(id == GW_clGetPlatformIDs ? CL_PLATFORM_NOT_FOUND_KHR : CL_INVALID_OPERATION);
 }
 
+void gw_cl_observe_all(void)
+{
+    observing_all = true;
+}
+
+/* A program has to make other calls before these, and they take note of the options. */
+static bool is_routine(enum gw_cl_id id)
+{
+    if (id == GW_clSetKernelArg || id == GW_clEnqueueNDRangeKernel || id == GW_clFinish || id == GW_clFlush)
+        return !atomic_load_explicit(&observing_all, memory_order_relaxed);
+    if (!atomic_load_explicit(&observing_all, memory_order_relaxed) && gw_option(GW_OPTION_CHECK | GW_OPTION_SERIALIZE))
+        gw_cl_observe_all();
+    return false;
+}
+
 static void observe_before(struct gw_cl_call *call)
 {
     for (const struct gw_cl_observer *each = __start_gw_cl_observers; each < __stop_gw_cl_observers; each++)
@@ -135,7 +151,8 @@ uint64_t gw_cl_dispatch(enum gw_cl_id id, enum gw_cl_route route, uint64_t *argu
     bool has_result = event || answer_at || gw_cl_entries[id].result == GW_CL_RETURNS_VALUE;
     bool recorded = (has_result ? gw_record_enter : gw_record_enter_briefly)(&call.open, &gw_cl_entries[id].schema,
                                                                              caller, encoded.values);
-    if (recorded)
+    bool routine = is_routine(id);
+    if (recorded && !routine)
         observe_before(&call);
     gw_cl_timing_before(&call, &timer);
 
@@ -146,7 +163,7 @@ uint64_t gw_cl_dispatch(enum gw_cl_id id, enum gw_cl_route route, uint64_t *argu
 
     record_return(&call, event, answer_at);
     gw_cl_timing_after(&call, &timer);
-    if (recorded)
+    if (recorded && (!routine || call.status != CL_SUCCESS))
         observe_after(&call);
     gw_cl_level = outer;
     *error = saved_errno;

@@ -43,11 +43,16 @@ uint64_t gw_cl_dispatch(enum gw_cl_id id, enum gw_cl_route route, uint64_t *argu
 /* Calls the driver with the arguments as they now are, and sets `returned` and `status`. */
 void gw_cl_invoke(struct gw_cl_call *call);
 
-/* Sees every recorded call: `before` once it is in the trace, `after` once its return is. Either may be NULL. */
+/* Sees recorded calls: `before` once one is in the trace, `after` once its return is. Either may be NULL.
+ *
+ * The calls that fill a hot loop (setting an argument, launching, flushing, finishing) are shown only once they have
+ * failed, unless --check or --serialize is on or gw_cl_observe_all has been called. */
 struct gw_cl_observer {
     void (*before)(struct gw_cl_call *call);
     void (*after)(struct gw_cl_call *call);
 };
+
+void gw_cl_observe_all(void);
 
 /* Adds an observer to the list that the linker gathers. */
 #define GW_CL_OBSERVER(before, after)                                                                                  \

@@ -144,11 +144,13 @@ static void watch_for_null_buffer(const struct gw_cl_call *call)
 {
     static _Atomic bool has_failed;
     const uint64_t none = 0;
-    if (call->id == GW_clCreateBuffer && call->status != CL_SUCCESS)
+    if (call->id == GW_clCreateBuffer && call->status != CL_SUCCESS) {
         has_failed = true;
-    else if (call->id == GW_clSetKernelArg && atomic_load_explicit(&has_failed, memory_order_relaxed) &&
-             call->status == CL_SUCCESS && call->arguments[2] == sizeof none && call->arguments[3] &&
-             memcmp(gw_cl_pointer(call, 3), &none, sizeof none) == 0)
+        gw_cl_observe_all();
+    }
+    if (call->id == GW_clSetKernelArg && atomic_load_explicit(&has_failed, memory_order_relaxed) &&
+        call->status == CL_SUCCESS && call->arguments[2] == sizeof none && call->arguments[3] &&
+        memcmp(gw_cl_pointer(call, 3), &none, sizeof none) == 0)
         record_parameters(call, gw_cl_pointer(call, 0));
 }
 

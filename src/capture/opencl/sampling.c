@@ -204,7 +204,7 @@ static void note_argument(const struct gw_cl_call *call)
     }
 }
 
-static void watch_inputs(struct gw_cl_call *call)
+void gw_cl_series_watch(const struct gw_cl_call *call)
 {
     const char *name;
     switch (call->status == CL_SUCCESS ? call->id : GW_CL_ID_COUNT) {
@@ -233,5 +233,3 @@ static void watch_inputs(struct gw_cl_call *call)
         break;
     }
 }
-
-GW_CL_OBSERVER(NULL, watch_inputs);

@@ -17,6 +17,9 @@ bool gw_cl_series_due(struct gw_cl_series *series, const struct gw_cl_call *call
 /* For how many commands a surprise of this length resumes full timing: as many as cost a quarter of it. */
 uint32_t gw_cl_commands_worth(int64_t surprise_ns);
 
+/* After every call: follows the names of kernels, their arguments, and uploads. */
+void gw_cl_series_watch(const struct gw_cl_call *call);
+
 void gw_cl_series_learn(struct gw_cl_series *series, int64_t duration_ns);
 int64_t gw_cl_series_mean_ns(const struct gw_cl_series *series);
 

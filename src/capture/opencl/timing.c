@@ -163,6 +163,7 @@ void gw_cl_timing_after(struct gw_cl_call *call, struct gw_cl_timer *timer)
         return;
     if (timer->switched_off)
         gw_cl_switch_profiling(timer->queue, true);
+    gw_cl_series_watch(call);
     if (timer->event && call->status == CL_SUCCESS && *timer->event)
         keep_event(call, timer);
     if (timer->queue && (call->blocking || call->id == GW_clFinish))
