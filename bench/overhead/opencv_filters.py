@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Times a chain of OpenCV filters on OpenCL, which makes a new kernel object for every launch."""
 
+import os
 import statistics
 import sys
 import time
@@ -17,8 +18,9 @@ def process(frame: Any) -> Any:
 
 
 def main() -> None:
+    os.environ.setdefault("OPENCV_OPENCL_DEVICE", ":GPU:")
     if not cv2.ocl.useOpenCL():
-        sys.exit("OpenCV found no OpenCL device; OPENCV_OPENCL_DEVICE chooses one")
+        sys.exit("OpenCV found no OpenCL device. OPENCV_OPENCL_DEVICE chooses one, and OPENCV_OPENCL_RUNTIME a loader")
     frame = np.random.default_rng(1).integers(0, 255, (1080, 1920, 3), dtype=np.uint8)
     times = []
     for _ in range(int(sys.argv[1])):

@@ -1,5 +1,6 @@
 #include "analysis/activity.h"
 #include "base/numbers.h"
+#include <string.h>
 
 static int by_begin(const void *left, const void *right)
 {
@@ -48,6 +49,14 @@ static void *make(struct gw_analysis *analysis)
     }
     for (gw_id id = 0; id < activity->device_count; id++)
         merge_spans(&activity->devices[id]);
+    for (struct gw_queue_activity *queue = activity->queues; queue < activity->queues + activity->queue_count;
+         queue++) {
+        size_t size_bytes = queue->latest.count * sizeof(gw_id);
+        if (size_bytes && memcmp(queue->latest.items, queue->commands.items, size_bytes) == 0) {
+            free(queue->latest.items); /* as on most queues, so one list serves for both */
+            queue->latest.items = queue->commands.items;
+        }
+    }
     return activity;
 }
 
@@ -55,8 +64,9 @@ static void release(void *result)
 {
     struct gw_activity *activity = result;
     for (gw_id id = 0; id < activity->queue_count; id++) {
+        if (activity->queues[id].latest.items != activity->queues[id].commands.items)
+            free(activity->queues[id].latest.items);
         free(activity->queues[id].commands.items);
-        free(activity->queues[id].latest.items);
     }
     for (gw_id id = 0; id < activity->device_count; id++)
         free(activity->devices[id].busy.items);

@@ -196,6 +196,12 @@ bool gw_reader_next(struct gw_reader *reader, struct gw_record *record)
     return false;
 }
 
+void gw_reader_shed(const struct gw_reader *reader)
+{
+    if (reader->released_bytes)
+        madvise(reader->start, reader->released_bytes, MADV_DONTNEED);
+}
+
 bool gw_reader_damaged(const struct gw_reader *reader)
 {
     return reader->damaged;

@@ -52,6 +52,8 @@ void gw_reader_close(struct gw_reader *reader);
 
 /* False at the end of the stream, or at the first damaged record. Values are known to decode within their bounds. */
 bool gw_reader_next(struct gw_reader *reader, struct gw_record *record);
+/* Lets go of the pages that looking at earlier records has brought back in. They come again when they are needed. */
+void gw_reader_shed(const struct gw_reader *reader);
 bool gw_reader_damaged(const struct gw_reader *reader);
 
 /* Fills `fields`, one for each of the layout's. False if the values are cut short. */
