@@ -23,8 +23,8 @@ struct gw_clocks {
 struct gw_clocks gw_clocks_make(uint32_t chain_count);
 void gw_clocks_free(struct gw_clocks *clocks);
 
-/* A clock is made as a draft, which starts as 0: each of these two returns the draft and invalidates the one that it was
- * given, until gw_clock_keep. */
+/* A clock is made as a draft, which starts as 0: each of these two returns the draft and invalidates the one that it
+ * was given, until gw_clock_keep. */
 
 /* The greater number of the two, for each chain. */
 uint32_t gw_clock_merge(struct gw_clocks *clocks, uint32_t draft, uint32_t other);

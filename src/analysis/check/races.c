@@ -30,7 +30,8 @@ struct node {
     bool alike; /* its touches differ only in their commands */
 };
 
-/* Commands on different queues may follow a node without following each other, so each queue keeps a proof of its own. */
+/* Commands on different queues may follow a node without following each other, so each queue keeps a proof of its own.
+ */
 struct memo {
     uint32_t node, queue;
     struct proof proof;
@@ -209,8 +210,7 @@ static struct proof search_entry(struct finder *finder, const struct gw_touch *e
 static struct proof search(struct finder *finder, uint32_t low, uint32_t high, bool in_group)
 {
     const struct proof none = {NO_WITNESS, 0};
-    if (!finder->wanted || (in_group && finder->group_found >= RACES_PER_GROUP) ||
-        finder->steps_left-- <= 0)
+    if (!finder->wanted || (in_group && finder->group_found >= RACES_PER_GROUP) || finder->steps_left-- <= 0)
         return none;
     if (high - low == 1)
         return search_entry(finder, finder->entries[low]);

@@ -29,7 +29,8 @@ void gw_cuda_uploads_enter(const struct gw_cuda_entry_point *entry, const void *
     if (!gw_sources_watched() || entry->traits & GW_CUDA_LAUNCHES)
         return;
     if (is(entry, "Memcpy"))
-        gw_sources_before_write(argument(entry, arguments, " destination:"), argument(entry, arguments, " size_bytes:"));
+        gw_sources_before_write(argument(entry, arguments, " destination:"),
+                                argument(entry, arguments, " size_bytes:"));
     if (entry->traits & GW_CUDA_POLLS)
         gw_sources_before_poll();
     else if (waits_for_all(entry))
@@ -43,8 +44,7 @@ void gw_cuda_uploads_enter(const struct gw_cuda_entry_point *entry, const void *
 static bool is_in(uint64_t address, CUmemorytype wanted)
 {
     unsigned type = 0;
-    return address &&
-           gw_cuda.cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) == CUDA_SUCCESS &&
+    return address && gw_cuda.cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) == CUDA_SUCCESS &&
            type == wanted;
 }
 
