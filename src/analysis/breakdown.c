@@ -1,8 +1,7 @@
 #include "analysis/breakdown.h"
 #include "trace/clock.h"
-#include <string.h>
 
-enum { MAX_CAUSES = 4, MAX_NAME_BYTES = 60 };
+enum { MAX_CAUSES = 4 };
 
 bool gw_first_call_differs(const struct gw_call_row *row)
 {
@@ -12,9 +11,8 @@ bool gw_first_call_differs(const struct gw_call_row *row)
 
 struct gw_words gw_cause_words(const struct gw_cause *cause)
 {
-    const char *cut = strlen(cause->name) > MAX_NAME_BYTES ? "..." : "";
-    return cause->count == 1 ? gw_words("%.*s%s", MAX_NAME_BYTES, cause->name, cut)
-                             : gw_words("%s x %.*s%s", gw_count(cause->count).text, MAX_NAME_BYTES, cause->name, cut);
+    struct gw_words name = gw_shortened(cause->name);
+    return cause->count == 1 ? name : gw_words("%s x %s", gw_count(cause->count).text, name.text);
 }
 
 static void add_causes(struct gw_finding *finding, const struct gw_model *model, const struct gw_call_row *row)

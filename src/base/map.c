@@ -12,7 +12,7 @@ struct gw_map_slot {
 
 uint64_t gw_hash(const void *bytes, size_t size_bytes, uint64_t seed)
 {
-    return XXH64(bytes, size_bytes, seed);
+    return XXH3_64bits_withSeed(bytes, size_bytes, seed);
 }
 
 static struct gw_map_slot *find(const struct gw_map *map, uint64_t a, uint64_t b)

@@ -69,6 +69,14 @@ struct gw_words gw_words(const char *format, ...)
     return words;
 }
 
+struct gw_words gw_shortened(const char *name)
+{
+    int length = (int)strnlen(name, 60);
+    while (length && (name[length] & 0xc0) == 0x80)
+        length--; /* not within a character */
+    return gw_words("%.*s%s", length, name, name[length] ? "..." : "");
+}
+
 struct gw_words gw_duration(int64_t ns)
 {
     double size = ns < 0 ? -(double)ns : (double)ns;

@@ -25,6 +25,7 @@ struct gw_words {
 };
 
 __attribute__((format(printf, 1, 2))) struct gw_words gw_words(const char *format, ...);
+struct gw_words gw_shortened(const char *name);                /* at most 60 bytes of it, then "..." */
 struct gw_words gw_duration(int64_t ns);                       /* 144.3 ms */
 struct gw_words gw_size(uint64_t size_bytes);                  /* 2.0 MiB */
 struct gw_words gw_bandwidth(uint64_t size_bytes, int64_t ns); /* 12.1 GB/s */

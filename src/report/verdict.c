@@ -81,9 +81,9 @@ static void print_all_clear(struct gw_page *page, const struct gw_model *model, 
                           : "No fault was found, and no call hid the time of earlier work.");
     const struct gw_work *top = summary->lines.items;
     if (top && top->device_ns)
-        gw_page_paragraph(page, 2, GW_PLAIN, "The longest work was %.60s, enqueued at %s: %s, or %s of the run.",
-                          top->name, gw_site_words(model, top->site).text, gw_duration(top->device_ns).text,
-                          gw_percent(top->device_ns, summary->wall_ns).text);
+        gw_page_paragraph(page, 2, GW_PLAIN, "The longest work was %s, enqueued at %s: %s, or %s of the run.",
+                          gw_shortened(top->name).text, gw_site_words(model, top->site).text,
+                          gw_duration(top->device_ns).text, gw_percent(top->device_ns, summary->wall_ns).text);
     if (gw_setup_ns(summary) > summary->wall_ns / 2)
         gw_page_paragraph(page, 2, GW_PLAIN, "Most of the run was set-up: %s.", gw_duration(gw_setup_ns(summary)).text);
 }

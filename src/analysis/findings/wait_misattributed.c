@@ -16,7 +16,8 @@ static void describe(struct gw_finding *finding, const struct gw_model *model, c
         gw_string_add(&finding->message, " The %s at %s returned after %s: a timer around %s measures only that.",
                       top->count == 1 ? "enqueue" : "enqueues", top_site.text, gw_duration(top->launch_ns).text,
                       top->count == 1 ? "it" : "them");
-    gw_string_add(&finding->fix, "To save this time, speed up %.60s or give the host other work meanwhile.", top->name);
+    gw_string_add(&finding->fix, "To save this time, speed up %s or give the host other work meanwhile.",
+                  gw_shortened(top->name).text);
     if (!only_waits)
         gw_string_add(&finding->fix, " To time this call alone, wait for the device just before starting the timer; "
                                      "that wait is for measuring only.");
