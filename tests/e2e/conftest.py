@@ -1,12 +1,9 @@
 import functools
 import itertools
 import os
-from pathlib import Path
 
 import pytest
-from harness import GPUWHY, compile_program, trace_program
-
-VENDORS = Path("/etc/OpenCL/vendors")
+from harness import GPUWHY, VENDORS, compile_program, trace_program
 
 
 @pytest.fixture(scope="session", autouse=True)

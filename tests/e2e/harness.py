@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("GPUWHY_BUILD", ROOT / "build")).resolve()
 GPUWHY = BUILD / "bin" / "gpuwhy"
 PROGRAMS = Path(__file__).resolve().parent / "programs"
+VENDORS = Path("/etc/OpenCL/vendors")
 SYSTEM_PYTHON = "/usr/bin/python3"  # the one that the distribution's PyOpenCL and OpenCV are for
 
 

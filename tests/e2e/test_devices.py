@@ -5,8 +5,7 @@ import re
 import shutil
 
 import pytest
-from conftest import VENDORS
-from harness import GPUWHY, run
+from harness import GPUWHY, VENDORS, run
 
 
 @pytest.fixture
