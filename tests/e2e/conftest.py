@@ -1,6 +1,7 @@
 import functools
 import itertools
 import os
+import signal
 
 import pytest
 from harness import GPUWHY, VENDORS, compile_program, trace_program
@@ -10,6 +11,8 @@ from harness import GPUWHY, VENDORS, compile_program, trace_program
 def _environment(tmp_path_factory):
     """Keeps the tests away from the user's caches, and on PoCL unless the caller has chosen a driver."""
     assert GPUWHY.is_file(), f"{GPUWHY} is not built"
+    # A shell's background jobs ignore Ctrl-C, and the tests' programs would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
     os.environ.setdefault("POCL_CACHE_DIR", str(tmp_path_factory.mktemp("pocl")))
     if not {"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"} & set(os.environ) and (VENDORS / "pocl.icd").exists():
