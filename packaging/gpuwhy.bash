@@ -24,7 +24,7 @@ _gpuwhy() {
     --format,*) choices=$(sed -n 's/^ *--format [A-Z]* *//p' <<<"$help" | sed 's/(.*//; s/,\| or / /g') ;;
     --fail-on,*) choices='error warning advice note' ;;
     *,*,-*) choices="--help $(awk '/^  -/ {print $1}' <<<"$help")" ;;
-    *,explain,*) choices=$("$gpuwhy" explain 2>&1 | awk '/^  [a-z]/ {print $1}') ;;
+    *,explain,*) choices=$("$gpuwhy" explain 2>&1 | awk '$2 ~ /^(error|warning|advice|note)$/ {print $1}') ;;
     *)
         if [[ $subcommand == run ]] && ((at == COMP_CWORD)); then
             ((COMP_CWORD == 1)) && choices='run report diff devices explain'

@@ -20,6 +20,6 @@ for line in ${(M)${(f)"$($words[1] $subcommand --help 2>/dev/null)"}:#  -*}; do
 done
 case $subcommand in
 run) _arguments -S $specs '(-):program:_command_names -e' '*::arguments:_normal' ;;
-explain) _arguments $specs ":finding:($($words[1] explain 2>&1 | awk '/^  [a-z]/ {print $1}'))" ;;
+explain) _arguments $specs ":finding:($($words[1] explain 2>&1 | awk '$2 ~ /^(error|warning|advice|note)$/ {print $1}'))" ;;
 *) _arguments $specs '*:trace:_files -/' ;;
 esac
