@@ -10,7 +10,7 @@
 /* Times beyond this, some 70 years, are damage. The bound lets sums of a few times stay within 64 bits. */
 #define LATEST_NS (INT64_MAX / 4)
 /* Pages that have been read are given back in steps of this size, so that a large trace is not resident whole. */
-enum { RELEASE_STEP_BYTES = 4 << 20 };
+enum { RELEASE_STEP_BYTES = 1 << 20 };
 
 struct gw_reader {
     uint8_t *start;
