@@ -23,6 +23,12 @@ def test_results_and_counts_hold(build, trace, name):
     assert ran.kernel("alpha")["count"] == 30
 
 
+def test_no_query_shows_gpuwhy_on_a_driver_that_times_every_queue(build, trace):
+    program, env = build("unnoticed.c"), select("rusticl")
+    bare, ran = run(program, env=env), trace(program, env=env)
+    assert "profiling" in bare.stdout and (ran.code, ran.stdout) == (bare.returncode, bare.stdout)
+
+
 def test_fake_timestamps_are_not_printed_as_fact(build, trace):
     ran = trace(build("hostile.c"), "short", env=select("rusticl"))
     kernel = ran.kernel("alpha")

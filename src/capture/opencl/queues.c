@@ -183,9 +183,24 @@ static void count_references(struct gw_cl_call *call)
         --*(cl_uint *)gw_cl_pointer(call, VALUE);
 }
 
+/* A driver that makes its times up, as rusticl 22 does, gives them for any queue, so there is nothing to hide. */
+static bool withhold_times(struct gw_cl_call *call)
+{
+    enum { MADE_UP_NS = 1000 };
+    cl_event event = gw_cl_pointer(call, 0);
+    const struct gw_cl_queue *queue = gw_cl_queue_of_event(event);
+    cl_ulong end_ns = 0;
+    if (!queue || !queue->forced)
+        return false;
+    if (GW_CL(clGetEventProfilingInfo)(event, CL_PROFILING_COMMAND_END, sizeof end_ns, &end_ns, NULL) == CL_SUCCESS &&
+        end_ns && end_ns < MADE_UP_NS)
+        return false;
+    answer(call, CL_PROFILING_INFO_NOT_AVAILABLE);
+    return true;
+}
+
 bool gw_cl_queues_intercept(struct gw_cl_call *call)
 {
-    const struct gw_cl_queue *queue;
     switch (call->id) {
     case GW_clCreateCommandQueue:
     case GW_clCreateCommandQueueWithProperties:
@@ -198,10 +213,7 @@ bool gw_cl_queues_intercept(struct gw_cl_call *call)
         set_property(call);
         return true;
     case GW_clGetEventProfilingInfo:
-        queue = gw_cl_queue_of_event(gw_cl_pointer(call, 0));
-        if (queue && queue->forced)
-            answer(call, CL_PROFILING_INFO_NOT_AVAILABLE);
-        return queue && queue->forced;
+        return withhold_times(call);
     case GW_clGetEventInfo:
         if (call->arguments[WHAT] == CL_EVENT_REFERENCE_COUNT)
             count_references(call);
