@@ -6,7 +6,7 @@
 
 struct gw_analysis;
 
-/* A kind of result. Its file wraps gw_analysis_get in a typed function, such as gw_waits(analysis). */
+/* A kind of result. Its file wraps gw_analysis_get in a typed function, such as gw_call_rows(analysis). */
 struct gw_part {
     void *(*make)(struct gw_analysis *analysis);
     void (*free)(void *result);

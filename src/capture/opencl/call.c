@@ -126,7 +126,7 @@ uint64_t gw_cl_dispatch(enum gw_cl_id id, enum gw_cl_route route, uint64_t *argu
     call.arguments = arguments;
     call.queue = NULL;
     call.event_at = call.status_at = 0;
-    call.blocking = call.answered = false;
+    call.blocking = false;
     call.status = CL_SUCCESS;
     call.returned = 0;
     call.next = atomic_load_explicit(&gw_cl_next[route][id], memory_order_acquire);
@@ -157,7 +157,7 @@ uint64_t gw_cl_dispatch(enum gw_cl_id id, enum gw_cl_route route, uint64_t *argu
     gw_cl_timing_before(&call, &timer);
 
     *error = saved_errno;
-    if (!call.answered && !gw_cl_queues_intercept(&call))
+    if (!gw_cl_queues_intercept(&call))
         gw_cl_invoke(&call);
     saved_errno = *error;
 

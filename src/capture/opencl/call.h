@@ -14,7 +14,6 @@ struct gw_cl_call {
     uint8_t event_at;       /* the position of the event to give back, or 0 if the call enqueues nothing */
     uint8_t status_at;
     bool blocking;
-    bool answered; /* gpuwhy has set the result itself, and the driver is not to be called */
     cl_int status;
     uint64_t returned;
 };

@@ -65,9 +65,8 @@ static cl_int state_of(cl_event event)
  * with an earlier event's start and end, and no queued time: those count only if a driver's times always look so. */
 static bool are_premature(cl_event event, cl_ulong queued_ns, cl_ulong end_ns, bool is_complete)
 {
-    enum { MADE_UP_NS = 1000 };
     static _Atomic bool are_usual, have_been_sound;
-    if (end_ns && end_ns < MADE_UP_NS)
+    if (gw_cl_is_made_up(end_ns))
         return !is_complete && state_of(event) != CL_COMPLETE;
     bool are_sound = queued_ns && queued_ns <= end_ns;
     if (are_sound && !atomic_load_explicit(&have_been_sound, memory_order_relaxed))

@@ -19,6 +19,13 @@ enum gw_cl_collect {
 int64_t gw_cl_pending_collect(struct gw_cl_queue *queue, enum gw_cl_collect how);
 void gw_cl_pending_collect_all(enum gw_cl_collect how);
 
+/* A driver with no real timestamps gives ones near 0. */
+static inline bool gw_cl_is_made_up(cl_ulong time_ns)
+{
+    enum { MADE_UP_NS = 1000 };
+    return time_ns && time_ns < MADE_UP_NS;
+}
+
 /* Whether gpuwhy holds a reference to this event. */
 bool gw_cl_pending_holds(struct gw_cl_queue *queue, cl_event event);
 

@@ -186,14 +186,13 @@ static void count_references(struct gw_cl_call *call)
 /* A driver that makes its times up, as rusticl 22 does, gives them for any queue, so there is nothing to hide. */
 static bool withhold_times(struct gw_cl_call *call)
 {
-    enum { MADE_UP_NS = 1000 };
     cl_event event = gw_cl_pointer(call, 0);
     const struct gw_cl_queue *queue = gw_cl_queue_of_event(event);
     cl_ulong end_ns = 0;
     if (!queue || !queue->forced)
         return false;
     if (GW_CL(clGetEventProfilingInfo)(event, CL_PROFILING_COMMAND_END, sizeof end_ns, &end_ns, NULL) == CL_SUCCESS &&
-        end_ns && end_ns < MADE_UP_NS)
+        gw_cl_is_made_up(end_ns))
         return false;
     answer(call, CL_PROFILING_INFO_NOT_AVAILABLE);
     return true;
