@@ -1,4 +1,5 @@
 #include "capture/modules.h"
+#include "capture/stamp.h"
 #include "trace/clock.h"
 #include <dlfcn.h>
 #include <limits.h>
@@ -35,7 +36,7 @@ static void describe(struct gw_writer *writer, uint32_t number, const char *name
     if (stat(file, &about) != 0)
         about = (struct stat){0};
     gw_writer_fact(
-        writer, &schema, gw_now_ns(),
+        writer, &schema, gw_stamp_ns(),
         (struct gw_value[]){gw_number(number), gw_text(realpath(file, path) ? path : name), gw_number(about.st_size),
                             gw_number(about.st_mtim.tv_sec * GW_SECOND + about.st_mtim.tv_nsec), gw_number(!name[0])});
 }

@@ -1,6 +1,6 @@
 #include "capture/recorder.h"
 #include "capture/stack.h"
-#include "trace/clock.h"
+#include "capture/stamp.h"
 #include "trace/control.h"
 #include <errno.h>
 #include <limits.h>
@@ -50,7 +50,7 @@ static void before_fork(void)
     int saved_errno = errno;
     struct gw_stream *stream = gw_record_stream();
     uint32_t stack = stream ? gw_stack_record(stream, GW_CALLER()) : 0;
-    own_fork_ns = gw_now_ns();
+    own_fork_ns = gw_stamp_ns();
     if (stream)
         gw_writer_fact(stream->writer, &schema, own_fork_ns, (struct gw_value[]){gw_number(stack)});
     errno = saved_errno;
@@ -86,6 +86,8 @@ static void attach(void)
     if (shared && pthread_key_create(&thread_end, retire_stream) == 0 &&
         pthread_atfork(before_fork, NULL, after_fork_in_child) == 0)
         control = shared;
+    if (control && !(control->options & GW_OPTION_CHECK)) /* which infers order between threads from the times */
+        gw_stamp_use_counter();
 }
 
 bool gw_recording(void)
@@ -121,7 +123,7 @@ static void describe_process(struct gw_writer *writer)
     static struct gw_schema schema = {GW_API_NONE, "process", "pid:u parent_pid:u origin:u fork_ns:u program:s", 0};
     char program[PATH_MAX] = "";
     ssize_t length = readlink("/proc/self/exe", program, sizeof program);
-    gw_writer_fact(writer, &schema, gw_now_ns(),
+    gw_writer_fact(writer, &schema, gw_stamp_ns(),
                    (struct gw_value[]){gw_number(getpid()), gw_number(getppid()), gw_number(origin_process),
                                        gw_number(origin_fork_ns), gw_list(program, length > 0 ? length : 0)});
 }
@@ -161,7 +163,7 @@ static void adopt_stream(void)
         return;
     char name[17] = "";
     prctl(PR_GET_NAME, name);
-    gw_writer_fact(stream->writer, &schema, gw_now_ns(), (struct gw_value[]){gw_number(gettid()), gw_text(name)});
+    gw_writer_fact(stream->writer, &schema, gw_stamp_ns(), (struct gw_value[]){gw_number(gettid()), gw_text(name)});
     pthread_setspecific(thread_end, stream);
     own_stream = stream;
 }
@@ -190,7 +192,7 @@ static inline bool enter(struct gw_open_call *call, struct gw_schema *schema, st
         if (!stream->call_count)
             made_call = true;
         call->stack = gw_stack_record(stream, caller);
-        call->begin_ns = gw_now_ns();
+        call->begin_ns = gw_stamp_ns();
         call->record = gw_writer_enter(stream->writer, schema, call->begin_ns, call->stack | stack_flag, values);
     }
     if (!stream || !call->record) {
@@ -218,14 +220,14 @@ void gw_record_leave(struct gw_open_call *call, int32_t status, uint64_t result)
 {
     if (!call->stream || call->fork_depth != fork_depth)
         return;
-    call->end_ns = gw_now_ns();
+    call->end_ns = gw_stamp_ns();
     gw_writer_leave(call->stream->writer, call->record, call->end_ns, status, result);
 }
 
 void gw_record_fact(struct gw_schema *schema, const struct gw_value *values)
 {
     struct gw_stream *stream = gw_record_stream();
-    if (!stream || !gw_writer_fact(stream->writer, schema, gw_now_ns(), values))
+    if (!stream || !gw_writer_fact(stream->writer, schema, gw_stamp_ns(), values))
         count_lost_record();
 }
 

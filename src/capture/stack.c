@@ -2,7 +2,7 @@
 #include "capture/modules.h"
 #include "capture/python.h"
 #include "capture/stack_sightings.h"
-#include "trace/clock.h"
+#include "capture/stamp.h"
 #include <stdlib.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -89,7 +89,7 @@ static uint32_t number_code(struct gw_stream *stream, struct gw_python_walk *wal
     number = learn(cache, hash, &cache->code_count);
     gw_python_file(walk, cache->file, sizeof cache->file);
     gw_python_function(walk, cache->function, sizeof cache->function);
-    gw_writer_fact(stream->writer, &schema, gw_now_ns(),
+    gw_writer_fact(stream->writer, &schema, gw_stamp_ns(),
                    (struct gw_value[]){gw_number(number), gw_text(cache->file), gw_text(cache->function)});
     return number;
 }
@@ -110,7 +110,7 @@ static uint32_t write_stack(struct gw_stream *stream, uint64_t hash, struct gw_p
     }
     uint32_t number = learn(cache, hash, &cache->stack_count);
     if (number)
-        gw_writer_fact(stream->writer, &schema, gw_now_ns(),
+        gw_writer_fact(stream->writer, &schema, gw_stamp_ns(),
                        (struct gw_value[]){gw_number(number), gw_list(native->modules, native->depth),
                                            gw_list(native->offsets, native->depth),
                                            gw_list(python->codes, python->depth),
