@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-#define GW_FORMAT_VERSION 1
+#define GW_FORMAT_VERSION 2
 #define GW_MAGIC "GPUWHY\n"
 #define GW_CONTROL_FILE "control"
 #define GW_STREAM_SUFFIX ".gwt"
@@ -32,7 +32,8 @@ enum gw_record_type {
     GW_RECORD_SCHEMA,
     GW_RECORD_CALL,
     GW_RECORD_FACT,
-    GW_RECORD_BRIEF_CALL
+    GW_RECORD_BRIEF_CALL,
+    GW_RECORD_REPEATED_CALL /* since version 2 */
 };
 
 /* Whose rules give a schema its meaning. */
@@ -60,6 +61,10 @@ struct gw_call_record {
 /* A call that gives nothing back is cut off before `result`. Its stack is the first of its values, and its status is in
  * the bits of `schema` from GW_BRIEF_STATUS_SHIFT up. */
 enum { GW_BRIEF_CALL_BYTES = 24, GW_BRIEF_STATUS_SHIFT = 12 };
+
+/* A brief call whose schema, stack and values are those of a recent one ends after its times. In place of the schema it
+ * says how far back that record starts, in steps of GW_RECORD_ALIGNMENT. */
+enum { GW_FARTHEST_REPEAT_BYTES = ((1 << GW_BRIEF_STATUS_SHIFT) - 1) * GW_RECORD_ALIGNMENT };
 
 /* A signature is a list of "name:k" separated by spaces, where k is one of these, followed by '*' for a list. */
 enum gw_field_kind {

@@ -151,23 +151,37 @@ static bool decode_call(uint8_t *at, struct gw_record *record)
     return values != NULL;
 }
 
+/* The brief call that a repeated one stands for, and its size; NULL if there is none. */
+static const uint8_t *find_original(const struct gw_reader *reader, const uint8_t *at, uint32_t *size_bytes)
+{
+    if (*size_bytes != GW_BRIEF_CALL_BYTES)
+        return NULL;
+    size_t back_bytes = ((const struct gw_fact_record *)at)->schema % GW_MAX_SCHEMAS * (size_t)GW_RECORD_ALIGNMENT;
+    if (back_bytes > (size_t)(at - reader->start))
+        return NULL;
+    uint32_t head = ((const struct gw_fact_record *)(at - back_bytes))->head;
+    *size_bytes = head >> 8;
+    return (head & 0xff) == GW_RECORD_BRIEF_CALL && *size_bytes <= back_bytes ? at - back_bytes : NULL;
+}
+
 static bool decode(struct gw_reader *reader, uint8_t *at, uint32_t size_bytes, struct gw_record *record)
 {
-    bool is_brief = record->type == GW_RECORD_BRIEF_CALL, is_call = is_brief || record->type == GW_RECORD_CALL;
+    bool is_brief = record->type >= GW_RECORD_BRIEF_CALL, is_call = is_brief || record->type == GW_RECORD_CALL;
+    const uint8_t *original = record->type == GW_RECORD_REPEATED_CALL ? find_original(reader, at, &size_bytes) : at;
     size_t fixed_bytes = is_brief  ? GW_BRIEF_CALL_BYTES
                          : is_call ? sizeof(struct gw_call_record)
                                    : sizeof(struct gw_fact_record);
-    if (size_bytes < fixed_bytes)
+    if (!original || size_bytes < fixed_bytes)
         return false;
-    const struct gw_fact_record *fact = (const struct gw_fact_record *)at;
-    uint32_t id = is_brief ? fact->schema % GW_MAX_SCHEMAS : fact->schema;
-    record->values = (struct gw_packed){at + fixed_bytes, size_bytes - fixed_bytes};
+    uint32_t schema = ((const struct gw_fact_record *)original)->schema;
+    uint32_t id = is_brief ? schema % GW_MAX_SCHEMAS : schema;
+    record->values = (struct gw_packed){original + fixed_bytes, size_bytes - fixed_bytes};
     if (record->type == GW_RECORD_SCHEMA)
         return define(reader, id, record->values);
     if (id >= reader->layout_count || !reader->layouts[id] || (is_call && !decode_call(at, record)))
         return false;
     record->layout = reader->layouts[id];
-    record->time_ns = fact->time_ns;
+    record->time_ns = ((const struct gw_fact_record *)at)->time_ns;
     struct gw_field fields[GW_MAX_FIELDS];
     return record->time_ns >= 0 && record->time_ns < LATEST_NS && record->end_ns < LATEST_NS &&
            (record->end_ns == 0 || record->end_ns >= record->time_ns) &&
@@ -187,7 +201,7 @@ bool gw_reader_next(struct gw_reader *reader, struct gw_record *record)
             return false;
         *record = (struct gw_record){.type = head & 0xff};
         reader->damaged = size_bytes == 0 || size_bytes % GW_RECORD_ALIGNMENT || record->type == GW_RECORD_END ||
-                          record->type > GW_RECORD_BRIEF_CALL || size_bytes > reader->size_bytes - reader->offset ||
+                          record->type > GW_RECORD_REPEATED_CALL || size_bytes > reader->size_bytes - reader->offset ||
                           (record->type != GW_RECORD_PADDING && !decode(reader, at, size_bytes, record));
         reader->offset += size_bytes;
         if (!reader->damaged && record->type >= GW_RECORD_CALL)

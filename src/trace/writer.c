@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { FIRST_CHUNK_BYTES = 1 << 16, LARGEST_CHUNK_BYTES = 1 << 20, VARINT_BYTES = 10 };
+enum { FIRST_CHUNK_BYTES = 1 << 16, LARGEST_CHUNK_BYTES = 1 << 20, VARINT_BYTES = 10, RECENT_SLOTS = 256 };
 enum { MAX_LIST_ITEMS = 1 << 16, MAX_TEXT_BYTES = 1 << 20 };
 /* A layout holds the shape of each field in two bits, the first field lowest, under a closing SHAPE_END. */
 enum shape { SHAPE_NUMBER, SHAPE_LIST, SHAPE_TEXT, SHAPE_END };
@@ -26,7 +26,8 @@ struct gw_writer {
     struct gw_control *control;
     int error;
     char *path;
-    uint64_t layouts[GW_MAX_SCHEMAS]; /* 0 until the schema is in this stream */
+    const uint8_t *recent[RECENT_SLOTS]; /* by stack, the last brief call that was written in full to this chunk */
+    uint64_t layouts[GW_MAX_SCHEMAS];    /* 0 until the schema is in this stream */
 };
 
 static _Atomic uint32_t last_schema_id;
@@ -112,6 +113,7 @@ static bool grow(struct gw_writer *writer, size_t needed_bytes)
     *chunk = (struct chunk){start, size_bytes, 0, writer->chunk};
     unmap_finished_chunks(&chunk->older);
     writer->chunk = chunk;
+    memset(writer->recent, 0, sizeof writer->recent);
     writer->next = start;
     writer->limit = start + size_bytes;
     if (writer->file_bytes == 0) {
@@ -231,6 +233,42 @@ bool gw_writer_fact(struct gw_writer *writer, struct gw_schema *schema, int64_t 
     return true;
 }
 
+static inline uint64_t word_at(const uint8_t *at)
+{
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    return word;
+}
+
+/* Values of one schema say where they end, so two records that agree up to the end of one are the same. */
+static inline bool repeats(const uint8_t *call, const uint8_t *end, const uint8_t *earlier)
+{
+    if (!earlier || call - earlier > GW_FARTHEST_REPEAT_BYTES ||
+        ((const struct gw_call_record *)earlier)->schema % GW_MAX_SCHEMAS !=
+            ((const struct gw_call_record *)call)->schema)
+        return false;
+    for (ptrdiff_t at = GW_BRIEF_CALL_BYTES; at < end - call; at += sizeof(uint64_t))
+        if (word_at(call + at) != word_at(earlier + at))
+            return false;
+    return true;
+}
+
+/* Most calls of a loop are the same in every round, and cost the kernel fewer pages as repeats. */
+static inline void publish_briefly(struct gw_writer *writer, uint32_t stack, const uint8_t *end)
+{
+    const uint8_t **earlier = &writer->recent[stack % RECENT_SLOTS];
+    uint8_t *call = writer->next;
+    if (!repeats(call, end, *earlier)) {
+        *earlier = call;
+        publish(writer, GW_RECORD_BRIEF_CALL, end);
+        return;
+    }
+    for (volatile uint64_t *word = (uint64_t *)(call + GW_BRIEF_CALL_BYTES); (uint8_t *)word < end; word++)
+        *word = 0; /* what follows the last record must be zero */
+    ((struct gw_call_record *)call)->schema = (call - *earlier) / GW_RECORD_ALIGNMENT;
+    publish(writer, GW_RECORD_REPEATED_CALL, call + GW_BRIEF_CALL_BYTES);
+}
+
 struct gw_call_record *gw_writer_enter(struct gw_writer *writer, struct gw_schema *schema, int64_t begin_ns,
                                        uint32_t stack, const struct gw_value *values)
 {
@@ -246,8 +284,11 @@ struct gw_call_record *gw_writer_enter(struct gw_writer *writer, struct gw_schem
         out = put_number(writer->next + GW_BRIEF_CALL_BYTES, stack & ~GW_NO_RESULT);
     else
         call->stack = stack;
-    publish(writer, stack & GW_NO_RESULT ? GW_RECORD_BRIEF_CALL : GW_RECORD_CALL,
-            put_values(out, writer->layouts[id], values));
+    out = put_values(out, writer->layouts[id], values);
+    if (stack & GW_NO_RESULT)
+        publish_briefly(writer, stack, out);
+    else
+        publish(writer, GW_RECORD_CALL, out);
     writer->chunk->open_calls++;
     return call;
 }
@@ -255,7 +296,7 @@ struct gw_call_record *gw_writer_enter(struct gw_writer *writer, struct gw_schem
 void gw_writer_leave(struct gw_writer *writer, struct gw_call_record *call, int64_t end_ns, int32_t status,
                      uint64_t result)
 {
-    if ((atomic_load_explicit(&call->head, memory_order_relaxed) & 0xff) == GW_RECORD_BRIEF_CALL) {
+    if ((atomic_load_explicit(&call->head, memory_order_relaxed) & 0xff) != GW_RECORD_CALL) {
         const int32_t most = INT32_MAX >> GW_BRIEF_STATUS_SHIFT;
         call->schema |= (uint32_t)(status > most ? most : status < -most ? -most : status) << GW_BRIEF_STATUS_SHIFT;
     } else {

@@ -30,10 +30,12 @@ def test_every_version_opens_whole(version):
     assert found >= {("handle-never-created", 32), ("wait-misattributed", 27), ("use-after-fork", 34)}
 
 
-def test_version_1_keeps_its_times():
-    report = report_of(STORED / "1")
-    times = report["run"]["wall_ns"], report["waits"][0]["total_ns"], report["kernels"][0]["device_ns"]
-    assert times == (216829854, 60797693, 56928609)
+@pytest.mark.parametrize(
+    ("version", "times"), [(1, (216829854, 60797693, 56928609)), (2, (392257895, 44810671, 46987498))]
+)
+def test_every_version_keeps_its_times(version, times):
+    report = report_of(STORED / str(version))
+    assert (report["run"]["wall_ns"], report["waits"][0]["total_ns"], report["kernels"][0]["device_ns"]) == times
 
 
 def test_a_newer_version_is_refused_by_name(copy):
