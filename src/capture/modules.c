@@ -26,6 +26,12 @@ static const struct link_map *find_link_map(uintptr_t address)
 #endif
 }
 
+bool gw_modules_are_same(uintptr_t address, uintptr_t other_address)
+{
+    const struct link_map *map = find_link_map(address);
+    return map && map == find_link_map(other_address);
+}
+
 /* The size and time let the supervisor notice a file that was rebuilt while the program ran. */
 static void describe(struct gw_writer *writer, uint32_t number, const char *name)
 {

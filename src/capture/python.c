@@ -1,7 +1,6 @@
 #include "capture/python.h"
+#include "capture/hash.h"
 #include <string.h>
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 enum { FIRST_INTERNAL_OWNER = 3, POINTER_TAG_BITS = 3, INSTRUCTION_BYTES = 2, HASHED_TABLE_BYTES = 128 };
 
@@ -88,6 +87,19 @@ static struct span line_table(const struct gw_python_walk *walk)
                          (size_t)pointer_at(table, walk->layout->bytes_size), 1};
 }
 
+__attribute__((noinline)) static uint64_t hash_contents(const struct gw_python_walk *walk, int32_t first_line)
+{
+    const struct gw_python_layout *layout = walk->layout;
+    struct span table = line_table(walk), function = text_at(walk, layout->code_function);
+    struct span name = text_at(walk, layout->code_file);
+    const uint64_t parts[] = {
+        XXH3_64bits(name.bytes, name.count * name.item_bytes),
+        XXH3_64bits(function.bytes, function.count * function.item_bytes),
+        XXH3_64bits(table.bytes, table.count < HASHED_TABLE_BYTES ? table.count : HASHED_TABLE_BYTES),
+        table.count << 32 | (uint32_t)first_line};
+    return XXH3_64bits(parts, sizeof parts);
+}
+
 /* A function in a file lives long, and is known by its addresses, which saves reading what they point to. The code of
  * a module, or that made by `exec`, dies young and leaves its addresses to the next. */
 uint64_t gw_python_code_hash(struct gw_python_walk *walk)
@@ -99,20 +111,18 @@ uint64_t gw_python_code_hash(struct gw_python_walk *walk)
         walk->in_real_file = text_at(walk, layout->code_file).bytes[0] == '/';
         walk->last_file = file;
     }
-    if (walk->in_real_file && first_line > 1) {
-        const uintptr_t addresses[] = {(uintptr_t)walk->code, (uintptr_t)file, first_line,
-                                       (uintptr_t)pointer_at(walk->code, layout->code_function),
-                                       (uintptr_t)pointer_at(walk->code, layout->code_line_table)};
-        return XXH3_64bits(addresses, sizeof addresses);
-    }
-    struct span table = line_table(walk), function = text_at(walk, layout->code_function);
-    struct span name = text_at(walk, layout->code_file);
-    const uint64_t parts[] = {
-        XXH3_64bits(name.bytes, name.count * name.item_bytes),
-        XXH3_64bits(function.bytes, function.count * function.item_bytes),
-        XXH3_64bits(table.bytes, table.count < HASHED_TABLE_BYTES ? table.count : HASHED_TABLE_BYTES),
-        table.count << 32 | (uint32_t)first_line};
-    return XXH3_64bits(parts, sizeof parts);
+    if (!walk->in_real_file || first_line <= 1)
+        return hash_contents(walk, first_line);
+    return gw_hash_pair((uintptr_t)walk->code, (uintptr_t)file, first_line) ^
+           gw_hash_pair((uintptr_t)pointer_at(walk->code, layout->code_function),
+                        (uintptr_t)pointer_at(walk->code, layout->code_line_table), 0);
+}
+
+__attribute__((flatten)) uint64_t gw_python_stack_hash(struct gw_python_walk walk, uint64_t before)
+{
+    for (unsigned seen = 0; seen < GW_MAX_PYTHON_FRAMES && gw_python_next(&walk); seen++)
+        before = gw_hash_pair(gw_python_code_hash(&walk), walk.instruction, before);
+    return before;
 }
 
 /* In 3.10 the table is pairs: bytes of instructions, and the change of line. */

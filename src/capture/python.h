@@ -8,6 +8,8 @@
 #include "capture/python_layout.h"
 #include <stddef.h>
 
+enum { GW_MAX_PYTHON_FRAMES = 128 };
+
 struct gw_python_walk {
     const struct gw_python_layout *layout;
     const char *next_frame;
@@ -24,6 +26,8 @@ bool gw_python_next(struct gw_python_walk *walk);
 
 /* Tells the current frame's code from any other, also from one that had its address before. */
 uint64_t gw_python_code_hash(struct gw_python_walk *walk);
+/* Tells the frames that are left, each at its instruction, from any others. `before` is hashed in. */
+uint64_t gw_python_stack_hash(struct gw_python_walk walk, uint64_t before);
 /* 0 for an instruction that has no line. */
 uint32_t gw_python_line(const struct gw_python_walk *walk);
 /* Both write UTF-8, cut to fit. */

@@ -7,7 +7,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-enum { MAX_PYTHON_FRAMES = 128, BUCKETS = 4096, MAX_FILE_BYTES = 4096, MAX_FUNCTION_BYTES = 256 };
+enum { BUCKETS = 4096, MAX_FILE_BYTES = 4096, MAX_FUNCTION_BYTES = 256 };
 
 /* A stack or a piece of Python code that the stream has, by a hash of what it is. The same stack is seen at other
  * addresses by other threads, and after `alloca`; it keeps its number. */
@@ -24,11 +24,11 @@ struct native_frames {
 
 struct python_frames {
     uint32_t depth;
-    uint64_t codes[MAX_PYTHON_FRAMES], lines[MAX_PYTHON_FRAMES];
+    uint64_t codes[GW_MAX_PYTHON_FRAMES], lines[GW_MAX_PYTHON_FRAMES];
 };
 
 struct gw_stack_cache {
-    struct gw_sightings sightings;
+    struct gw_sightings whole, under_python;
     struct known *known[BUCKETS];
     struct gw_modules modules;
     uint32_t stack_count, code_count;
@@ -57,23 +57,21 @@ static uint32_t learn(struct gw_stack_cache *cache, uint64_t hash, uint32_t *cou
     return known->number;
 }
 
+/* Python's frames stand for the interpreter's, and for all native frames beyond it. */
+static bool is_in_interpreter(uintptr_t address)
+{
+    return gw_modules_are_same(address, (uintptr_t)PyGILState_GetThisThreadState);
+}
+
 /* Fills cache->native, and returns its hash. */
-static uint64_t locate_native(struct gw_stream *stream, const struct gw_sighting *sighting, bool stop_at_interpreter)
+static uint64_t locate_native(struct gw_stream *stream, const struct gw_sighting *sighting)
 {
     struct gw_stack_cache *cache = stream->stacks;
     struct native_frames *native = &cache->native;
-    uint64_t offset, interpreter = 0;
-    if (stop_at_interpreter)
-        interpreter =
-            gw_modules_locate(&cache->modules, stream->writer, (uintptr_t)PyGILState_GetThisThreadState, &offset);
-    for (native->depth = 0; native->depth < sighting->depth; native->depth++) {
-        uint32_t module =
-            gw_modules_locate(&cache->modules, stream->writer, sighting->frames[native->depth].address, &offset);
-        if (interpreter && module == interpreter)
-            break;
-        native->modules[native->depth] = module;
-        native->offsets[native->depth] = offset;
-    }
+    native->depth = sighting->depth - sighting->reached_last;
+    for (uint32_t i = 0; i < native->depth; i++)
+        native->modules[i] =
+            gw_modules_locate(&cache->modules, stream->writer, sighting->frames[i].address, &native->offsets[i]);
     size_t size_bytes = native->depth * sizeof(uint64_t);
     return XXH64(native->offsets, size_bytes, XXH64(native->modules, size_bytes, 0));
 }
@@ -103,7 +101,7 @@ static uint32_t write_stack(struct gw_stream *stream, uint64_t hash, struct gw_p
     const struct native_frames *native = &cache->native;
     struct python_frames *python = &cache->python;
     python->depth = 0;
-    for (unsigned seen = 0; walk && seen < MAX_PYTHON_FRAMES && gw_python_next(walk); seen++) {
+    for (unsigned seen = 0; walk && seen < GW_MAX_PYTHON_FRAMES && gw_python_next(walk); seen++) {
         python->lines[python->depth] = gw_python_line(walk);
         if (python->lines[python->depth]) /* else a frame that the interpreter made for its own use */
             python->codes[python->depth++] = number_code(stream, walk);
@@ -121,17 +119,12 @@ static uint32_t write_stack(struct gw_stream *stream, uint64_t hash, struct gw_p
 static uint32_t number_python_stack(struct gw_stream *stream, struct gw_sighting *sighting, struct gw_python_walk start)
 {
     if (!sighting->inner_hash)
-        sighting->inner_hash = locate_native(stream, sighting, true);
-    uint64_t hash = sighting->inner_hash;
-    struct gw_python_walk walk = start;
-    for (unsigned seen = 0; seen < MAX_PYTHON_FRAMES && gw_python_next(&walk); seen++) {
-        const uint64_t parts[] = {hash, gw_python_code_hash(&walk), walk.instruction};
-        hash = XXH3_64bits(parts, sizeof parts);
-    }
+        sighting->inner_hash = locate_native(stream, sighting);
+    uint64_t hash = gw_python_stack_hash(start, sighting->inner_hash);
     uint32_t number = recall(stream->stacks, hash);
     if (number)
         return number;
-    locate_native(stream, sighting, true);
+    locate_native(stream, sighting);
     return write_stack(stream, hash, &start);
 }
 
@@ -139,14 +132,18 @@ uint32_t gw_stack_record(struct gw_stream *stream, struct gw_caller caller)
 {
     if (!stream->stacks)
         stream->stacks = calloc(1, sizeof *stream->stacks);
-    struct gw_sighting *sighting = stream->stacks ? gw_sightings_look(&stream->stacks->sightings, caller) : NULL;
-    if (!sighting)
+    if (!stream->stacks)
         return 0;
     struct gw_python_walk walk;
-    if (gw_python_begin(&walk))
+    bool is_python = gw_python_begin(&walk);
+    struct gw_sighting *sighting = gw_sightings_look(is_python ? &stream->stacks->under_python : &stream->stacks->whole,
+                                                     caller, is_python ? is_in_interpreter : NULL);
+    if (!sighting)
+        return 0;
+    if (is_python)
         return number_python_stack(stream, sighting, walk);
     if (!sighting->stack) {
-        uint64_t hash = locate_native(stream, sighting, false);
+        uint64_t hash = locate_native(stream, sighting);
         sighting->stack = recall(stream->stacks, hash);
         if (!sighting->stack)
             sighting->stack = write_stack(stream, hash, NULL);

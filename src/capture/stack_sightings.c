@@ -9,8 +9,9 @@ enum { MAX_SIGHTINGS = 16384, MAX_BRANCHINGS = 2 * GW_MAX_NATIVE_FRAMES };
 
 struct walk {
     uintptr_t first_address;
-    uint32_t depth;
-    bool recognisable;
+    gw_frame_test *is_last;
+    uint16_t depth;
+    bool recognisable, reached_last;
     struct gw_native_frame frames[GW_MAX_NATIVE_FRAMES];
 };
 
@@ -29,7 +30,8 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *ar
         return _URC_NO_REASON; /* one of gpuwhy's own */
     walk->recognisable = walk->recognisable && read_slot(&frame) == frame.address;
     walk->frames[walk->depth++] = frame;
-    return walk->depth < GW_MAX_NATIVE_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+    walk->reached_last = walk->is_last && walk->is_last(frame.address);
+    return walk->depth < GW_MAX_NATIVE_FRAMES && !walk->reached_last ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
 static struct gw_sighting **bucket_of(struct gw_sightings *sightings, struct gw_sighting_key key)
@@ -40,7 +42,7 @@ static struct gw_sighting **bucket_of(struct gw_sightings *sightings, struct gw_
     return &sightings->buckets[(mixed >> 32) % GW_SIGHTING_BUCKETS];
 }
 
-static struct gw_sighting *find(struct gw_sightings *sightings, struct gw_sighting_key key)
+static inline struct gw_sighting *find(struct gw_sightings *sightings, struct gw_sighting_key key)
 {
     struct gw_sighting *seen = *bucket_of(sightings, key);
     while (seen && (seen->key.parent != key.parent || seen->key.index != key.index || seen->key.address != key.address))
@@ -61,10 +63,10 @@ static void forget_all(struct gw_sightings *sightings)
 
 /* `parent` is the sighting that matched furthest, up to key.index; NULL if none did. */
 __attribute__((noinline)) static struct gw_sighting *unwind(struct gw_sightings *sightings, struct gw_caller caller,
-                                                            const struct gw_sighting *parent,
+                                                            gw_frame_test *is_last, const struct gw_sighting *parent,
                                                             struct gw_sighting_key key)
 {
-    struct walk walk = {.first_address = (uintptr_t)caller.return_address, .recognisable = true};
+    struct walk walk = {.first_address = (uintptr_t)caller.return_address, .is_last = is_last, .recognisable = true};
     _Unwind_Backtrace(visit_frame, &walk);
     if (walk.depth == 0) {
         walk.frames[walk.depth++].address = walk.first_address;
@@ -78,7 +80,7 @@ __attribute__((noinline)) static struct gw_sighting *unwind(struct gw_sightings 
         walk.recognisable = false;
     else if (parent && walk.frames[key.index].slot != parent->frames[key.index].slot)
         key.address = OTHER_SLOT;
-    *sighting = (struct gw_sighting){.key = key, .depth = walk.depth};
+    *sighting = (struct gw_sighting){.key = key, .depth = walk.depth, .reached_last = walk.reached_last};
     memcpy(sighting->frames, walk.frames, walk.depth * frame_bytes);
     if (sightings->count == MAX_SIGHTINGS) {
         forget_all(sightings);
@@ -95,7 +97,7 @@ __attribute__((noinline)) static struct gw_sighting *unwind(struct gw_sightings 
 }
 
 /* Slots are read from the innermost outwards, so each lies in a frame that the one before has shown to be live. */
-struct gw_sighting *gw_sightings_look(struct gw_sightings *sightings, struct gw_caller caller)
+struct gw_sighting *gw_sightings_look(struct gw_sightings *sightings, struct gw_caller caller, gw_frame_test *is_last)
 {
     struct gw_sighting_key key = {caller.frame, 0, (uintptr_t)caller.return_address};
     struct gw_sighting *parent = NULL, *seen = find(sightings, key);
@@ -110,5 +112,5 @@ struct gw_sighting *gw_sightings_look(struct gw_sightings *sightings, struct gw_
         if (!seen)
             seen = find(sightings, (struct gw_sighting_key){parent, index, OTHER_SLOT});
     }
-    return unwind(sightings, caller, parent, key);
+    return unwind(sightings, caller, is_last, parent, key);
 }

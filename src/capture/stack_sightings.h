@@ -21,8 +21,9 @@ struct gw_sighting {
         const void *parent; /* for a root, the caller's frame */
         uintptr_t index, address;
     } key;
-    uint32_t depth;
-    uint32_t stack; /* this and the hash are the caller's to set; they start as 0 */
+    uint16_t depth;
+    bool reached_last; /* it ends at a frame that `is_last` picked */
+    uint32_t stack;    /* this and the hash are the caller's to set; they start as 0 */
     uint64_t inner_hash;
     struct gw_native_frame frames[];
 };
@@ -34,7 +35,10 @@ struct gw_sightings {
     uint32_t count;
 };
 
-/* Valid until the next call. NULL without memory. */
-struct gw_sighting *gw_sightings_look(struct gw_sightings *sightings, struct gw_caller caller);
+typedef bool gw_frame_test(uintptr_t return_address);
+
+/* Valid until the next call. NULL without memory. `is_last` ends a stack early; it may be NULL, and must be the same
+ * whenever `sightings` is. */
+struct gw_sighting *gw_sightings_look(struct gw_sightings *sightings, struct gw_caller caller, gw_frame_test *is_last);
 
 #endif

@@ -1,9 +1,8 @@
 #include "capture/cuda/names.h"
+#include "capture/hash.h"
 #include "capture/recorder.h"
 #include <pthread.h>
 #include <stdlib.h>
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 enum { BUCKETS = 2048, RECENT_SLOTS = 512, ID_BITS = 20 };
 
@@ -50,7 +49,7 @@ uint32_t gw_cuda_name(const char *name)
 
 uint32_t gw_cuda_name_of(uint64_t handle, const char *name)
 {
-    const uint64_t addresses[] = {handle, (uintptr_t)name}, hash = XXH3_64bits(addresses, sizeof addresses);
+    const uint64_t hash = gw_hash_pair(handle, (uintptr_t)name, 0);
     _Atomic uint64_t *slot = &recent[hash % RECENT_SLOTS];
     uint64_t seen = atomic_load_explicit(slot, memory_order_acquire);
     if (seen >> ID_BITS == hash >> ID_BITS)
