@@ -19,6 +19,7 @@ def process(frame: Any) -> Any:
 
 def main() -> None:
     os.environ.setdefault("OPENCV_OPENCL_DEVICE", ":GPU:")
+    os.environ.setdefault("OPENCV_OPENCL_RUNTIME", "libOpenCL.so.1")  # the loader that linked programs get
     if not cv2.ocl.useOpenCL():
         sys.exit("OpenCV found no OpenCL device. OPENCV_OPENCL_DEVICE chooses one, and OPENCV_OPENCL_RUNTIME a loader")
     frame = np.random.default_rng(1).integers(0, 255, (1080, 1920, 3), dtype=np.uint8)

@@ -18,7 +18,7 @@ struct gw_estimator {
     GW_VECTOR(struct series) series;
 };
 
-/* Series are told apart as capture does it (see its sampling.h). Where it has lost track of one, the kernel's others
+/* Series are told apart as capture does it (see its series.h). Where it has lost track of one, the kernel's others
  * will do. */
 static uint32_t *find_series(struct gw_estimator *estimator, gw_id id, bool broadly)
 {

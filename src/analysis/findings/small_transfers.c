@@ -45,7 +45,7 @@ static int64_t tracing_ns(struct gw_analysis *analysis, gw_id id)
     const struct gw_model *model = analysis->model;
     const struct gw_call *call = &model->calls.items[id];
     int64_t ns = call->end_ns - call->begin_ns;
-    if (!(call->flags & GW_CALL_BLOCKS) && model->commands.items[call->command].timing == GW_TIMING_ESTIMATED)
+    if (model->commands.items[call->command].timing == GW_TIMING_ESTIMATED)
         return 0; /* capture had profiling off */
     bool is_as_measured =
         (call->flags & GW_CALL_BLOCKS) && model->commands.items[call->command].kind == GW_COMMAND_DOWNLOAD;

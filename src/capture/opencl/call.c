@@ -91,14 +91,38 @@ void gw_cl_observe_all(void)
     observing_all = true;
 }
 
-/* A program has to make other calls before these, and they take note of the options. */
+/* The calls that fill hot loops, libraries' queries among them. A program has to make others first, and those take note
+ * of the options. */
 static bool is_routine(enum gw_cl_id id)
 {
-    if (id == GW_clSetKernelArg || id == GW_clEnqueueNDRangeKernel || id == GW_clFinish || id == GW_clFlush)
-        return !atomic_load_explicit(&observing_all, memory_order_relaxed);
-    if (!atomic_load_explicit(&observing_all, memory_order_relaxed) && gw_option(GW_OPTION_CHECK | GW_OPTION_SERIALIZE))
+    static const bool hot[GW_CL_ID_COUNT] = {
+        [GW_clSetKernelArg] = true,
+        [GW_clEnqueueNDRangeKernel] = true,
+        [GW_clEnqueueReadBuffer] = true,
+        [GW_clEnqueueWriteBuffer] = true,
+        [GW_clEnqueueCopyBuffer] = true,
+        [GW_clFlush] = true,
+        [GW_clFinish] = true,
+        [GW_clWaitForEvents] = true,
+        [GW_clGetDeviceInfo] = true,
+        [GW_clGetContextInfo] = true,
+        [GW_clGetCommandQueueInfo] = true,
+        [GW_clGetMemObjectInfo] = true,
+        [GW_clGetKernelInfo] = true,
+        [GW_clGetKernelWorkGroupInfo] = true,
+        [GW_clGetEventInfo] = true,
+        [GW_clGetEventProfilingInfo] = true,
+        [GW_clRetainEvent] = true,
+        [GW_clReleaseEvent] = true,
+        [GW_clRetainMemObject] = true,
+        [GW_clReleaseMemObject] = true,
+        [GW_clReleaseKernel] = true,
+    };
+    if (atomic_load_explicit(&observing_all, memory_order_relaxed))
+        return false;
+    if (!hot[id] && gw_option(GW_OPTION_CHECK | GW_OPTION_SERIALIZE))
         gw_cl_observe_all();
-    return false;
+    return hot[id];
 }
 
 static void observe_before(struct gw_cl_call *call)

@@ -44,7 +44,7 @@ void gw_cl_invoke(struct gw_cl_call *call);
 
 /* Sees recorded calls: `before` once one is in the trace, `after` once its return is. Either may be NULL.
  *
- * The calls that fill a hot loop (setting an argument, launching, flushing, finishing) are shown only once they have
+ * The calls that fill a hot loop (`is_routine` in call.c lists them) are shown only once they have
  * failed, unless --check or --serialize is on or gw_cl_observe_all has been called. */
 struct gw_cl_observer {
     void (*before)(struct gw_cl_call *call);

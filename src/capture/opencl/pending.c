@@ -9,7 +9,7 @@ struct gw_cl_pending {
     struct gw_cl_pending *next;
     cl_event event;
     uint64_t call_id;
-    struct gw_cl_series *series;
+    struct gw_series *series;
     bool recorded; /* by a look, which left the event to be released */
 };
 
@@ -28,7 +28,7 @@ static void register_at_exit(void)
     atexit(collect_at_exit);
 }
 
-void gw_cl_pending_add(struct gw_cl_queue *queue, cl_event event, uint64_t call_id, struct gw_cl_series *series)
+void gw_cl_pending_add(struct gw_cl_queue *queue, cl_event event, uint64_t call_id, struct gw_series *series)
 {
     static pthread_once_t registered = PTHREAD_ONCE_INIT;
     pthread_once(&registered, register_at_exit);
@@ -89,7 +89,7 @@ static bool record_timing(const struct gw_cl_pending *pending, bool is_complete,
     gw_record_fact(&schema, (struct gw_value[]){gw_number(pending->call_id), gw_number(queued_ns),
                                                 gw_number(start_ns - queued_ns), gw_number(end_ns - start_ns)});
     if (end_ns >= start_ns && end_ns - start_ns < INT64_MAX >> 16) {
-        gw_cl_series_learn(pending->series, (int64_t)(end_ns - start_ns));
+        gw_series_learn(pending->series, (int64_t)(end_ns - start_ns));
         *total_ns += (int64_t)(end_ns - start_ns);
     }
     return true;

@@ -6,7 +6,7 @@
 #include "capture/opencl/sampling.h"
 
 /* Takes over one reference to `event`. `series` learns the duration; it may be NULL. */
-void gw_cl_pending_add(struct gw_cl_queue *queue, cl_event event, uint64_t call_id, struct gw_cl_series *series);
+void gw_cl_pending_add(struct gw_cl_queue *queue, cl_event event, uint64_t call_id, struct gw_series *series);
 
 enum gw_cl_collect {
     GW_CL_FINISHED,  /* asks only for timestamps: on some drivers, asking for a status flushes the queue */

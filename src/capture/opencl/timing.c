@@ -36,39 +36,48 @@ static bool shows_references(const struct gw_cl_call *call)
     }
 }
 
+static bool pay_owed(struct gw_cl_queue *queue)
+{
+    uint32_t owed = atomic_load_explicit(&queue->owed, memory_order_relaxed);
+    if (owed)
+        atomic_store_explicit(&queue->owed, owed - 1, memory_order_relaxed);
+    return owed != 0;
+}
+
+static bool has_room(struct gw_cl_queue *queue)
+{
+    if (queue->pending_count >= MAX_PENDING)
+        gw_cl_pending_collect(queue, GW_CL_OR_FAILED);
+    return queue->pending_count < MAX_PENDING;
+}
+
+/* The program's own event may be paid for already. Out of order, no neighbour bounds an estimate. */
+static bool is_sampled(const struct gw_cl_call *call, struct gw_cl_timer *timer, enum gw_cl_switch use)
+{
+    struct gw_cl_queue *queue = timer->queue;
+    timer->series = gw_cl_series_of(call, !atomic_load_explicit(&queue->has_work, memory_order_relaxed));
+    bool is_due = (timer->event && use != GW_CL_SWITCH_MAY) || queue->out_of_order ||
+                  gw_series_due(timer->series, gw_cl_input_of(call), call->open.begin_ns, queue->is_cpu);
+    return (pay_owed(queue) || is_due) && use != GW_CL_SWITCH_UNKNOWN && has_room(queue);
+}
+
 static void time_command(struct gw_cl_call *call, struct gw_cl_timer *timer)
 {
     struct gw_cl_queue *queue = timer->queue;
-    bool exact = gw_option(GW_OPTION_EXACT);
-    timer->event = gw_cl_pointer(call, call->event_at);
-    timer->series = exact ? NULL : gw_cl_series_of(call, !atomic_load_explicit(&queue->has_work, memory_order_relaxed));
-    atomic_store_explicit(&queue->has_work, true, memory_order_relaxed);
     enum gw_cl_switch use = gw_cl_claim_queue(queue);
-    bool may_switch = use == GW_CL_SWITCH_MAY && !call->blocking;
-    /* The program's own event may be paid for already. Out of order, no neighbour bounds an estimate. */
-    bool timed = exact || (timer->event && !may_switch) || queue->out_of_order ||
-                 gw_cl_series_due(timer->series, call, queue->is_cpu);
-    uint32_t owed = atomic_load_explicit(&queue->owed, memory_order_relaxed);
-    if (owed) {
-        atomic_store_explicit(&queue->owed, owed - 1, memory_order_relaxed);
-        timed = true;
-    }
-    if (timed && !exact && queue->pending_count >= MAX_PENDING) {
-        gw_cl_pending_collect(queue, GW_CL_OR_FAILED);
-        timed = queue->pending_count < MAX_PENDING;
-    }
-    timed = timed && use != GW_CL_SWITCH_UNKNOWN;
-    if (timed && !timer->event) {
-        timer->event = &timer->own_event;
+    timer->event = gw_cl_pointer(call, call->event_at);
+    if (gw_option(GW_OPTION_EXACT) || is_sampled(call, timer, use)) {
+        timer->event = timer->event ? timer->event : &timer->own_event;
         call->arguments[call->event_at] = (uintptr_t)timer->event;
-    } else if (!timed) {
-        timer->switched_off = may_switch && (timer->event || call->id != GW_clEnqueueNDRangeKernel);
+    } else {
+        timer->switched_off = use == GW_CL_SWITCH_MAY && (timer->event || call->id != GW_clEnqueueNDRangeKernel);
         if (timer->switched_off)
             gw_cl_switch_profiling(queue, false);
         timer->event = NULL;
         RELAXED_ADD(queue->untimed_count, 1);
-        RELAXED_ADD(queue->expected_ns, gw_cl_series_mean_ns(timer->series) + LAUNCH_GAP_NS);
+        RELAXED_ADD(queue->expected_ns, gw_series_mean_ns(timer->series) + LAUNCH_GAP_NS);
     }
+    atomic_store_explicit(&queue->has_work, true, memory_order_relaxed);
 }
 
 /* A command buffer names its queue only where the program overrides it, so its queue is asked of the event. */
@@ -117,7 +126,7 @@ static void weigh_surprise(struct gw_cl_queue *queue, int64_t late_ns)
     if (late_ns > 2 * queue->held_up_ns + SLOW_CALL_NS) /* the cause may be on a queue that this one waits for */
         for (struct gw_cl_queue *suspect = gw_cl_queues(); suspect; suspect = suspect->next)
             if (suspect->untimed_count && (suspect == queue || queue->has_wait_lists))
-                suspect->owed = gw_cl_commands_worth(late_ns);
+                suspect->owed = gw_series_commands_worth(late_ns);
     if (!queue->untimed_count && atomic_load_explicit(&queue->has_work, memory_order_relaxed)) {
         late_ns = late_ns > 0 ? late_ns : 0;
         int64_t before_ns = atomic_exchange_explicit(&queue->last_late_ns, late_ns, memory_order_relaxed);

@@ -9,7 +9,7 @@
 /* Starts zeroed, and lives as long as the call. */
 struct gw_cl_timer {
     struct gw_cl_queue *queue;
-    struct gw_cl_series *series;
+    struct gw_series *series;
     cl_event *event; /* NULL if the command is not timed */
     cl_event own_event;
     bool switched_off;
