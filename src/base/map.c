@@ -15,7 +15,8 @@ uint64_t gw_hash(const void *bytes, size_t size_bytes, uint64_t seed)
     return XXH3_64bits_withSeed(bytes, size_bytes, seed);
 }
 
-static struct gw_map_slot *find(const struct gw_map *map, uint64_t a, uint64_t b)
+/* Inlined, the hash takes the key from registers. */
+__attribute__((flatten)) static struct gw_map_slot *find(const struct gw_map *map, uint64_t a, uint64_t b)
 {
     const uint64_t key[2] = {a, b};
     for (size_t at = XXH3_64bits(key, sizeof key);; at++) {

@@ -91,11 +91,6 @@ gw_id gw_build_command(struct gw_builder *builder, gw_id call, gw_id queue, enum
                                  .first_edge = model->edges.count,
                                  .first_access = model->accesses.count,
                                  .kind = kind};
-    if (gw_command_is_launch(&command)) {
-        uint32_t *launched = gw_map_at(&builder->launched, on->device, (uintptr_t)command.name);
-        command.flags = *launched ? 0 : GW_COMMAND_FIRST_LAUNCH;
-        *launched = 1;
-    }
     gw_id id = GW_PUSH(model->commands, command);
     if (!on->out_of_order)
         gw_build_edge(builder, on->last, GW_EDGE_QUEUE);

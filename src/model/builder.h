@@ -17,7 +17,6 @@ struct gw_builder {
     gw_id process, thread; /* of the record in hand */
     int64_t now_ns;
     GW_VECTOR(struct gw_stamps) stamps;
-    struct gw_map launched; /* (device, name) of every kernel so far */
     void *ranges;           /* see ranges.h */
 };
 

@@ -199,7 +199,6 @@ struct gw_model *gw_model_load(const char *folder, unsigned flags, char **error)
     resolve_sites(&builder, &stacks, folder, flags);
     gw_timeline_place(&builder);
     free(builder.stamps.items);
-    gw_map_free(&builder.launched);
     gw_ranges_free(&builder);
     return builder.model;
 }

@@ -69,15 +69,18 @@ static void find_deadlines(struct placer *placer)
     pass_back_deadlines(placer);
 }
 
-/* Libraries build one kernel name many times over, with other options, and each build has its first launch. */
+/* Libraries build one kernel name many times over, with other options, and each build has its first launch. What a
+ * graph runs after its first command has no launch of its own. */
 static void find_first_launches(struct gw_model *model)
 {
     struct gw_map launched = {0};
     GW_EACH_ID(id, model->commands) {
         struct gw_command *command = &model->commands.items[id];
-        gw_id program = gw_command_is_launch(command) ? model->objects.items[command->object].parent : 0;
-        if (!program || (command->object == command[-1].object && command->queue == command[-1].queue))
+        const struct gw_command *before = command - 1;
+        if (!gw_command_is_launch(command) || command->call == before->call ||
+            (command->name == before->name && command->object == before->object && command->queue == before->queue))
             continue;
+        gw_id program = model->objects.items[command->object].parent;
         uint32_t *seen = gw_map_at(&launched, gw_pair(gw_command_device(model, id), program), (uintptr_t)command->name);
         command->flags |= *seen ? 0 : GW_COMMAND_FIRST_LAUNCH;
         *seen = 1;

@@ -27,6 +27,19 @@ static inline const uint8_t *take_number(const uint8_t *in, const uint8_t *end, 
         *number = *in;
         return in + 1;
     }
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+    /* Nearly every handle and address takes seven bytes. They are gathered at once. */
+    if (end && end - in >= (ptrdiff_t)sizeof value) {
+        uint64_t word;
+        memcpy(&word, in, sizeof word);
+        if ((word & 0x80808080808080) == 0x808080808080) {
+            word = (word & 0x007f007f007f007f) | (word & 0x00007f007f007f00) >> 1;
+            word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
+            *number = (word & 0xfffffff) | word >> 32 << 28;
+            return in + 7;
+        }
+    }
+#endif
     for (unsigned shift = 0; in != end && shift < 64; shift += 7) {
         value |= (uint64_t)(*in & 0x7f) << shift;
         if (*in++ < 0x80) {
