@@ -15,6 +15,10 @@ struct known {
     struct known *next;
     uint64_t hash;
     uint32_t number;
+    /* Of a Python stack: its native frames as last seen, if that was in `era`, and the stack that came after it. */
+    uint32_t era, depth;
+    struct gw_sighting *sighting;
+    struct known *successor;
 };
 
 struct native_frames {
@@ -30,6 +34,7 @@ struct python_frames {
 struct gw_stack_cache {
     struct gw_sightings whole, under_python;
     struct known *known[BUCKETS];
+    struct known *last_python;
     struct gw_modules modules;
     uint32_t stack_count, code_count;
     /* Room to work in, kept off the program's stack, which may be small. */
@@ -38,12 +43,18 @@ struct gw_stack_cache {
     char file[MAX_FILE_BYTES], function[MAX_FUNCTION_BYTES];
 };
 
+static struct known *find(const struct gw_stack_cache *cache, uint64_t hash)
+{
+    struct known *known = cache->known[hash % BUCKETS];
+    while (known && known->hash != hash)
+        known = known->next;
+    return known;
+}
+
 static uint32_t recall(const struct gw_stack_cache *cache, uint64_t hash)
 {
-    for (const struct known *known = cache->known[hash % BUCKETS]; known; known = known->next)
-        if (known->hash == hash)
-            return known->number;
-    return 0;
+    const struct known *known = find(cache, hash);
+    return known ? known->number : 0;
 }
 
 /* Returns the next number of `count`, or 0 without memory. */
@@ -52,7 +63,7 @@ static uint32_t learn(struct gw_stack_cache *cache, uint64_t hash, uint32_t *cou
     struct known *known = malloc(sizeof *known);
     if (!known)
         return 0;
-    *known = (struct known){cache->known[hash % BUCKETS], hash, ++*count};
+    *known = (struct known){.next = cache->known[hash % BUCKETS], .hash = hash, .number = ++*count};
     cache->known[hash % BUCKETS] = known;
     return known->number;
 }
@@ -116,16 +127,58 @@ static uint32_t write_stack(struct gw_stream *stream, uint64_t hash, struct gw_p
     return number;
 }
 
-static uint32_t number_python_stack(struct gw_stream *stream, struct gw_sighting *sighting, struct gw_python_walk start)
+/* Between two of a framework's calls, all of gpuwhy's data leaves the processor's caches. But a model makes the same
+ * calls in every step, so the next stack is guessed, and fetched while the program works. */
+static void expect_successor(struct gw_stack_cache *cache, struct known *known, struct gw_sighting *sighting)
 {
+    enum { CACHE_LINE_BYTES = 64 };
+    known->sighting = sighting == cache->under_python.unrecognisable ? NULL : sighting;
+    known->era = cache->under_python.era;
+    known->depth = sighting->depth;
+    if (cache->last_python)
+        cache->last_python->successor = known;
+    cache->last_python = known;
+    const struct known *next = known->successor;
+    if (!next || !next->sighting)
+        return;
+    __builtin_prefetch(next->successor);
+    for (size_t at = 0; at < sizeof *sighting + next->depth * sizeof *sighting->frames; at += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)next->sighting + at);
+}
+
+static uint32_t number_python_stack(struct gw_stream *stream, struct gw_caller caller, struct gw_python_walk *walk)
+{
+    struct gw_stack_cache *cache = stream->stacks;
+    struct known *guess = cache->last_python ? cache->last_python->successor : NULL;
+    struct gw_sighting *sighting = guess && guess->era == cache->under_python.era ? guess->sighting : NULL;
+    if (!sighting || !gw_sighting_holds(sighting, caller))
+        sighting = gw_sightings_look(&cache->under_python, caller, is_in_interpreter);
+    if (!sighting)
+        return 0;
     if (!sighting->inner_hash)
         sighting->inner_hash = locate_native(stream, sighting);
-    uint64_t hash = gw_python_stack_hash(start, sighting->inner_hash);
-    uint32_t number = recall(stream->stacks, hash);
-    if (number)
-        return number;
-    locate_native(stream, sighting);
-    return write_stack(stream, hash, &start);
+    uint64_t hash = gw_python_stack_hash(*walk, sighting->inner_hash);
+    struct known *known = guess && guess->hash == hash ? guess : find(cache, hash);
+    if (!known) {
+        locate_native(stream, sighting);
+        write_stack(stream, hash, walk);
+        known = find(cache, hash);
+    }
+    if (known)
+        expect_successor(cache, known, sighting);
+    return known ? known->number : 0;
+}
+
+static uint32_t number_native_stack(struct gw_stream *stream, struct gw_caller caller)
+{
+    struct gw_sighting *sighting = gw_sightings_look(&stream->stacks->whole, caller, NULL);
+    if (sighting && !sighting->stack) {
+        uint64_t hash = locate_native(stream, sighting);
+        sighting->stack = recall(stream->stacks, hash);
+        if (!sighting->stack)
+            sighting->stack = write_stack(stream, hash, NULL);
+    }
+    return sighting ? sighting->stack : 0;
 }
 
 uint32_t gw_stack_record(struct gw_stream *stream, struct gw_caller caller)
@@ -135,18 +188,5 @@ uint32_t gw_stack_record(struct gw_stream *stream, struct gw_caller caller)
     if (!stream->stacks)
         return 0;
     struct gw_python_walk walk;
-    bool is_python = gw_python_begin(&walk);
-    struct gw_sighting *sighting = gw_sightings_look(is_python ? &stream->stacks->under_python : &stream->stacks->whole,
-                                                     caller, is_python ? is_in_interpreter : NULL);
-    if (!sighting)
-        return 0;
-    if (is_python)
-        return number_python_stack(stream, sighting, walk);
-    if (!sighting->stack) {
-        uint64_t hash = locate_native(stream, sighting);
-        sighting->stack = recall(stream->stacks, hash);
-        if (!sighting->stack)
-            sighting->stack = write_stack(stream, hash, NULL);
-    }
-    return sighting->stack;
+    return gw_python_begin(&walk) ? number_python_stack(stream, caller, &walk) : number_native_stack(stream, caller);
 }

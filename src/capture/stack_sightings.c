@@ -59,6 +59,7 @@ static void forget_all(struct gw_sightings *sightings)
             free(seen);
         }
     sightings->count = 0;
+    sightings->era++;
 }
 
 /* `parent` is the sighting that matched furthest, up to key.index; NULL if none did. */
@@ -80,7 +81,8 @@ __attribute__((noinline)) static struct gw_sighting *unwind(struct gw_sightings 
         walk.recognisable = false;
     else if (parent && walk.frames[key.index].slot != parent->frames[key.index].slot)
         key.address = OTHER_SLOT;
-    *sighting = (struct gw_sighting){.key = key, .depth = walk.depth, .reached_last = walk.reached_last};
+    *sighting = (struct gw_sighting){
+        .key = key, .depth = walk.depth, .reached_last = walk.reached_last, .caller_frame = caller.frame};
     memcpy(sighting->frames, walk.frames, walk.depth * frame_bytes);
     if (sightings->count == MAX_SIGHTINGS) {
         forget_all(sightings);
@@ -97,13 +99,25 @@ __attribute__((noinline)) static struct gw_sighting *unwind(struct gw_sightings 
 }
 
 /* Slots are read from the innermost outwards, so each lies in a frame that the one before has shown to be live. */
+static inline uint32_t match(const struct gw_sighting *seen, uint32_t index)
+{
+    while (index < seen->depth && read_slot(&seen->frames[index]) == seen->frames[index].address)
+        index++;
+    return index;
+}
+
+bool gw_sighting_holds(const struct gw_sighting *sighting, struct gw_caller caller)
+{
+    return sighting->caller_frame == caller.frame && sighting->frames[0].address == (uintptr_t)caller.return_address &&
+           match(sighting, 0) == sighting->depth;
+}
+
 struct gw_sighting *gw_sightings_look(struct gw_sightings *sightings, struct gw_caller caller, gw_frame_test *is_last)
 {
     struct gw_sighting_key key = {caller.frame, 0, (uintptr_t)caller.return_address};
     struct gw_sighting *parent = NULL, *seen = find(sightings, key);
     for (uint32_t index = 0, branchings = 0; seen && branchings < MAX_BRANCHINGS; branchings++) {
-        while (index < seen->depth && read_slot(&seen->frames[index]) == seen->frames[index].address)
-            index++;
+        index = match(seen, index);
         if (index == seen->depth)
             return seen;
         parent = seen;

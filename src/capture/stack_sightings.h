@@ -25,6 +25,7 @@ struct gw_sighting {
     bool reached_last; /* it ends at a frame that `is_last` picked */
     uint32_t stack;    /* this and the hash are the caller's to set; they start as 0 */
     uint64_t inner_hash;
+    const void *caller_frame;
     struct gw_native_frame frames[];
 };
 
@@ -33,12 +34,16 @@ struct gw_sightings {
     struct gw_sighting *buckets[GW_SIGHTING_BUCKETS];
     struct gw_sighting *unrecognisable;
     uint32_t count;
+    uint32_t era; /* changes when sightings are forgotten, which ends their lives */
 };
 
 typedef bool gw_frame_test(uintptr_t return_address);
 
-/* Valid until the next call. NULL without memory. `is_last` ends a stack early; it may be NULL, and must be the same
- * whenever `sightings` is. */
+/* NULL without memory. It lasts for the era, but `unrecognisable` only until the next call. `is_last` ends a stack
+ * early; it may be NULL, and must be the same whenever `sightings` is. */
 struct gw_sighting *gw_sightings_look(struct gw_sightings *sightings, struct gw_caller caller, gw_frame_test *is_last);
+
+/* Whether the calling thread has this stack, which is quicker than a look where it can be guessed. */
+bool gw_sighting_holds(const struct gw_sighting *sighting, struct gw_caller caller);
 
 #endif
