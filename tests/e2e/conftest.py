@@ -1,10 +1,12 @@
 import functools
 import itertools
 import os
+import re
 import signal
 
 import pytest
-from harness import GPUWHY, VENDORS, compile_program, trace_program
+from habits import reason_to_skip
+from harness import GPUWHY, VENDORS, compile_program, run, trace_program
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -17,6 +19,18 @@ def _environment(tmp_path_factory):
     os.environ.setdefault("POCL_CACHE_DIR", str(tmp_path_factory.mktemp("pocl")))
     if not {"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"} & set(os.environ) and (VENDORS / "pocl.icd").exists():
         os.environ["OCL_ICD_VENDORS"] = str(VENDORS / "pocl.icd")
+
+
+@pytest.fixture(scope="session")
+def _platform(_environment):
+    found = re.search(r"^ *Platform (.*)$", run(GPUWHY, "devices").stdout, re.MULTILINE)
+    return found and found[1]
+
+
+@pytest.fixture(autouse=True)
+def _driver_habits(_platform, request):
+    if reason := reason_to_skip(_platform, request.node.nodeid):
+        pytest.skip(reason)
 
 
 @pytest.fixture(scope="session")

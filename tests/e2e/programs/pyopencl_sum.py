@@ -4,9 +4,10 @@ import numpy as np
 import pyopencl as cl
 import pyopencl.array as arrays
 
-queue = cl.CommandQueue(cl.Context(cl.get_platforms()[0].get_devices()[:1]))
+context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
+queue = cl.CommandQueue(context)
 program = cl.Program(
-    queue.context, "kernel void mix_up(global uint *v) { for (int i = 0; i < 3000000; i++) *v = *v * 3 ^ *v >> 5; }"
+    context, "kernel void mix_up(global uint *v) { for (int i = 0; i < 3000000; i++) *v = *v * 3 ^ *v >> 5; }"
 ).build()
 values = arrays.to_device(queue, np.arange(1, 1001, dtype=np.uint32))
 for _ in range(20):
