@@ -7,6 +7,7 @@ be measured. The targets of `launches`, `programs` and `accuracy` are for a GPU.
 
 import argparse
 import json
+import re
 import shutil
 import statistics
 import subprocess
@@ -104,16 +105,24 @@ def accuracy(bench: Bench) -> None:
 
 
 def threads(bench: Bench) -> None:
-    print_header("Threads, on a driver that does nothing", "ns added to a launch and its argument")
+    """As many processes share nothing of gpuwhy's, and so show what the machine adds when all its cores work."""
+
+    def median_us(result: Result) -> float:
+        return statistics.median(float(figure) for figure in re.findall(LAUNCH, result.output, re.M))
+
+    loop = [launches_of(bench), "loop", 100000, 100, 0]
+    commands = {
+        "1 thread": [*loop, 1],
+        "16 threads": [*loop, 16],
+        "16 processes": ["sh", "-c", 'for i in $(seq 16); do "$@" & done; wait', "sh", *loop, 1],
+    }
+    print_header("On a driver that does nothing", "ns added to a launch and its argument")
     added = {}
-    for count in (1, 16):
-        command = [launches_of(bench), "loop", 100000, 100, 0, count]
-        figures = bench.interleave(
-            command, partial(Result.figure, pattern=LAUNCH), ["bare", "gpuwhy"], null_driver(bench)
-        )
-        added[count] = [1e3 * (figure - statistics.median(figures["bare"])) for figure in figures["gpuwhy"]]
-        print_row(count, spread(added[count], 0))
-    bench.judge("16 threads, ns", statistics.median(added[16]), max(added[1]))
+    for name, command in commands.items():
+        figures = bench.interleave(command, median_us, ["bare", "gpuwhy"], null_driver(bench))
+        added[name] = [1e3 * (figure - statistics.median(figures["bare"])) for figure in figures["gpuwhy"]]
+        print_row(name, spread(added[name], 0))
+    bench.judge("16 threads, ns", statistics.median(added["16 threads"]), max(added["1 thread"]))
 
 
 def startup(bench: Bench) -> None:

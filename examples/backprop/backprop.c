@@ -181,7 +181,7 @@ int main(int argc, char **argv)
     double start_ms = now_ms();
     for (; loss > TARGET_LOSS && steps < MAX_STEPS; steps += STEPS_PER_ROUND)
         loss = train(&trainer, "train", STEPS_PER_ROUND, options.as_asked);
-    printf("training: %.3f ms a step\n", (now_ms() - start_ms) / (steps - 1));
+    printf("training: %.4f ms a step\n", (now_ms() - start_ms) / (steps - 1));
     bool learnt = loss <= TARGET_LOSS;
     printf("check: the loss %s from %.3f to %.3f in %d steps\n", learnt ? "fell" : "WENT ONLY", first_loss, loss,
            steps);
