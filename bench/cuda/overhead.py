@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measures what gpuwhy and Nsight Systems add to CUDA launches, as ratios to the bare program.
 
-The three take turns, so that a drift of the machine touches all alike. It exits with 1 if gpuwhy misses a target.
+They take turns, so that a drift of the machine touches all alike. It exits with 1 if gpuwhy misses a target.
 """
 
 import argparse
@@ -18,8 +18,9 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 RESNET_TARGET = 1.3
-# Ratios are judged at the two decimals at which they are printed, give or take the last.
-RESOLUTION = 0.01
+COLUMNS = ("gpuwhy", "--exact", "--check", "nsys")
+# Where the device sets the pace, gpuwhy is to be level with Nsight Systems, within this much; elsewhere, below it.
+LEVEL = {"long": 0.005}
 
 Samples = dict[str, dict[str, list[float]]]
 
@@ -32,13 +33,12 @@ def measure(command: list[str]) -> dict[str, float]:
     return figures
 
 
-def sample(program: list[str], tools: dict[str, list[str]], rounds: int, scratch: Path) -> Samples:
+def sample(program: list[str], tools: dict[str, list[str]], rounds: int) -> Samples:
     samples: Samples = defaultdict(lambda: defaultdict(list))
     for _ in range(rounds):
         for tool, prefix in tools.items():
             for name, us in measure(prefix + program).items():
                 samples[name][tool].append(us)
-            shutil.rmtree(scratch / "trace", ignore_errors=True)
     return samples
 
 
@@ -81,8 +81,8 @@ def print_rows(samples: Samples) -> bool:
         ratios = {tool: [us / base for us, base in zip(times, bare, strict=True)] for tool, times in by_tool.items()}
         ours = statistics.median(ratios["gpuwhy"])
         theirs = statistics.median(ratios.get("nsys", [math.inf]))
-        met = ours <= theirs + RESOLUTION and (name != "resnet18" or ours <= RESNET_TARGET)
-        cells = " | ".join(describe(ratios.get(tool, [])) for tool in ("gpuwhy", "nsys"))
+        met = ours <= theirs + LEVEL.get(name, 0) and (name != "resnet18" or ours <= RESNET_TARGET)
+        cells = " | ".join(describe(ratios.get(tool, [])) for tool in COLUMNS)
         print(f"| {name} | {statistics.median(bare):.1f} µs | {cells} | {'met' if met else 'MISSED'} |")
         all_met = all_met and met
     return all_met
@@ -93,7 +93,6 @@ def main() -> int:
     parser.add_argument("--gpuwhy", default="build/bin/gpuwhy")
     parser.add_argument("--nsys", default="nsys")
     parser.add_argument("--rounds", type=int, default=5, help="0 leaves the plain launches out")
-    parser.add_argument("--resnet-without-nsys", action="store_true")
     parser.add_argument("--resnet-rounds", type=int, default=11, help="0 leaves PyTorch out")
     args = parser.parse_args()
     for program in (args.gpuwhy, args.nsys, "nvcc", "nvidia-smi"):
@@ -108,12 +107,14 @@ def main() -> int:
         tools = {
             "bare": [],
             "gpuwhy": [args.gpuwhy, "run", "-o", f"{scratch}/trace", "--"],
+            "--exact": [args.gpuwhy, "run", "-o", f"{scratch}/exact", "--exact", "--"],
+            "--check": [args.gpuwhy, "run", "-o", f"{scratch}/check", "--check", "--"],
             "nsys": [args.nsys, "profile", "-t", "cuda", "-s", "none", "-f", "true", "-o", f"{scratch}/nsys"],
         }
-        print("| Pattern | Bare | gpuwhy | Nsight Systems | Target |\n|---|---|---|---|---|")
-        met = print_rows(sample([launches], tools, args.rounds, scratch))
-        if args.resnet_without_nsys:
-            del tools["nsys"]
+        print(
+            "| Pattern | Bare | gpuwhy | --exact | --check | Nsight Systems | Target |\n|---|---|---|---|---|---|---|"
+        )
+        met = print_rows(sample([launches], tools, args.rounds))
         if args.resnet_rounds:
             met &= print_rows(sample_resnet(tools, args.resnet_rounds))
     return 0 if met else 1

@@ -23,6 +23,6 @@ check_ipo_supported(RESULT has_ipo LANGUAGES C)
 if(has_ipo AND CMAKE_C_COMPILER_ID STREQUAL GNU)
   set_source_files_properties(recorder.c series.c stack.c stack_sightings.c python.c ../trace/writer.c opencl/call.c
     opencl/queues.c opencl/sampling.c opencl/switching.c opencl/timing.c cuda/callbacks.c
-    cuda/entry_point.c cuda/names.c PROPERTIES COMPILE_OPTIONS -flto)
+    cuda/entry_point.c cuda/names.c cuda/sampling.c cuda/switching.c PROPERTIES COMPILE_OPTIONS -flto)
   target_link_options(gpuwhy_capture PRIVATE -flto=auto)
 endif()

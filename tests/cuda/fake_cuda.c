@@ -1,16 +1,18 @@
 /* A stand-in for the CUDA runtime, the driver and CUPTI in one library, for testing capture without a GPU.
  *
  * It makes the callbacks that the real ones do, in the same order, and has one stream on which kernels take the number
- * of microseconds given as their shared memory. What the real driver does is in tests/data/cuda. */
+ * of microseconds that their one parameter points to, or else that given as their shared memory. What the real driver
+ * does is in tests/data/cuda. */
 #include <cupti.h>
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { MAX_KERNELS = 64, MAX_IDS = 1024, MAX_THREADS = 1024 };
+enum { MAX_KERNELS = 1024, MAX_IDS = 1024, MAX_THREADS = 1024 };
 #define CONTEXT ((CUcontext)0xc0)
 #define DRIVER(name) CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_##name
 #define RUNTIME(name) CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_##name
@@ -23,13 +25,10 @@ static const struct {
     CUpti_CallbackDomain domain;
     CUpti_CallbackId id;
     const char *name;
-} names[] = {NAMED(DRIVER, cuLaunchKernel),
-             NAMED(DRIVER, cuMemFree_v2),
-             NAMED(RUNTIME, cudaLaunchKernel_v7000),
-             NAMED(RUNTIME, cudaFree_v3020),
-             NAMED(RUNTIME, cudaMalloc_v3020),
-             NAMED(RUNTIME, cudaGetLastError_v3020),
-             NAMED(RUNTIME, cudaDeviceSynchronize_v3020)};
+} names[] = {NAMED(DRIVER, cuLaunchKernel),          NAMED(DRIVER, cuMemFree_v2),
+             NAMED(RUNTIME, cudaLaunchKernel_v7000), NAMED(RUNTIME, cudaGraphDestroy_v10000),
+             NAMED(RUNTIME, cudaFree_v3020),         NAMED(RUNTIME, cudaMalloc_v3020),
+             NAMED(RUNTIME, cudaGetLastError_v3020), NAMED(RUNTIME, cudaDeviceSynchronize_v3020)};
 
 static CUpti_CallbackFunc subscriber;
 static CUpti_BuffersCallbackRequestFunc request_buffer;
@@ -37,9 +36,11 @@ static CUpti_BuffersCallbackCompleteFunc return_buffer;
 static char enabled[CUPTI_CB_DOMAIN_SIZE][MAX_IDS];
 static pthread_mutex_t kernels_lock = PTHREAD_MUTEX_INITIALIZER;
 static CUpti_ActivityKernel9 kernels[MAX_KERNELS];
-static size_t kernel_count;
+static _Atomic size_t kernel_count;
 static uint64_t busy_until_ns;
 static uint32_t correlation;
+static _Atomic bool records_kernels;
+static uint8_t zeroes_promised;
 static cudaError_t last_error;
 
 static uint64_t now_ns(void)
@@ -94,27 +95,37 @@ static void wait_for_device(void)
         usleep((busy_until_ns - begin_ns) / 1000 + 1);
 }
 
-/* `func` is the kernel's name. */
-cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem,
-                             cudaStream_t stream)
+static void run_kernel(const char *name, size_t duration_us)
 {
-    cudaLaunchKernel_v7000_params outer = {func, gridDim, blockDim, args, sharedMem, stream};
-    cuLaunchKernel_params inner = {.f = (CUfunction)func, .kernelParams = args};
-    enter(RUNTIME(cudaLaunchKernel_v7000), &outer, func);
-    call_back(DRIVER(cuLaunchKernel), &inner, NULL, func);
-    cudaError_t status = blockDim.x > MAX_THREADS ? cudaErrorInvalidValue : cudaSuccess;
+    if (kernel_count == MAX_KERNELS) {
+        wait_for_device();
+        cuptiActivityFlushAll(true);
+    }
     pthread_mutex_lock(&kernels_lock);
-    if (!status && kernel_count < MAX_KERNELS) {
-        uint64_t start_ns = busy_until_ns > now_ns() ? busy_until_ns : now_ns();
-        busy_until_ns = start_ns + sharedMem * 1000;
+    uint64_t start_ns = busy_until_ns > now_ns() ? busy_until_ns : now_ns();
+    busy_until_ns = start_ns + duration_us * 1000;
+    if (records_kernels)
         kernels[kernel_count++] = (CUpti_ActivityKernel9){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
                                                           .start = start_ns,
                                                           .end = busy_until_ns,
                                                           .contextId = 1,
                                                           .correlationId = correlation,
-                                                          .name = func};
-    }
+                                                          .name = name};
     pthread_mutex_unlock(&kernels_lock);
+}
+
+/* `func` is the kernel's name. */
+cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem,
+                             cudaStream_t stream)
+{
+    cudaLaunchKernel_v7000_params outer = {func, gridDim, blockDim, args, sharedMem, stream};
+    cuLaunchKernel_params inner = {(CUfunction)func, gridDim.x,  gridDim.y,  gridDim.z,
+                                   blockDim.x,       blockDim.y, blockDim.z, .kernelParams = args};
+    enter(RUNTIME(cudaLaunchKernel_v7000), &outer, func);
+    call_back(DRIVER(cuLaunchKernel), &inner, NULL, func);
+    cudaError_t status = blockDim.x > MAX_THREADS ? cudaErrorInvalidValue : cudaSuccess;
+    if (!status)
+        run_kernel(func, args ? **(const size_t **)args[0] : sharedMem);
     leave(DRIVER(cuLaunchKernel), &inner, status);
     return leave(RUNTIME(cudaLaunchKernel_v7000), &outer, status);
 }
@@ -145,6 +156,19 @@ cudaError_t cudaDeviceSynchronize(void)
     return leave(RUNTIME(cudaDeviceSynchronize_v3020), NULL, cudaSuccess);
 }
 
+cudaError_t cudaGraphDestroy(cudaGraph_t graph)
+{
+    enter(RUNTIME(cudaGraphDestroy_v10000), NULL, NULL);
+    return leave(RUNTIME(cudaGraphDestroy_v10000), NULL, cudaSuccess);
+}
+
+CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset, size_t *paramSize)
+{
+    *paramOffset = 0;
+    *paramSize = sizeof(size_t *);
+    return paramIndex ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+}
+
 cudaError_t cudaGetLastError(void)
 {
     enter(RUNTIME(cudaGetLastError_v3020), NULL, NULL);
@@ -160,6 +184,8 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag)
         uint8_t *buffer;
         size_t size_bytes, max_records;
         request_buffer(&buffer, &size_bytes, &max_records);
+        if (zeroes_promised && (buffer[0] || memcmp(buffer, buffer + 1, size_bytes - 1) != 0))
+            abort();
         for (size_t i = 0; i < kernel_count; i++)
             if (kernels[i].end > now_ns())
                 kernels[i].start = kernels[i].end = 0;
@@ -198,7 +224,7 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, con
 #define CUPTI(name, parameters, effect)                                                                                \
     CUptiResult name parameters                                                                                        \
     {                                                                                                                  \
-        return (effect), CUPTI_SUCCESS;                                                                                \
+        return (void)(effect), CUPTI_SUCCESS;                                                                          \
     }
 #define CUDA(name, parameters, effect)                                                                                 \
     CUresult name parameters                                                                                           \
@@ -211,8 +237,13 @@ CUPTI(cuptiEnableCallback, (uint32_t on, CUpti_SubscriberHandle h, CUpti_Callbac
       enabled[domain][id] = on)
 CUPTI(cuptiActivityRegisterCallbacks, (CUpti_BuffersCallbackRequestFunc lend, CUpti_BuffersCallbackCompleteFunc take),
       (request_buffer = lend, return_buffer = take))
-CUPTI(cuptiActivityEnable, (CUpti_ActivityKind kind), (void)0)
-CUPTI(cuptiActivityDisable, (CUpti_ActivityKind kind), (void)0)
+CUPTI(cuptiActivityEnable, (CUpti_ActivityKind kind), records_kernels |= kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+CUPTI(cuptiActivityDisable, (CUpti_ActivityKind kind), records_kernels &= kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+CUPTI(cuptiActivitySetAttribute, (CUpti_ActivityAttribute attribute, size_t *size, void *value),
+      zeroes_promised = *(uint8_t *)value)
+CUPTI(cuptiActivityGetAttribute, (CUpti_ActivityAttribute attribute, size_t *size, void *value),
+      *(uint8_t *)value = zeroes_promised)
+CUPTI(cuptiGetVersion, (uint32_t *version), *version = getenv("FAKE_CUPTI_12") ? 28 : 130001)
 CUPTI(cuptiActivityGetNumDroppedRecords, (CUcontext c, uint32_t stream, size_t *dropped), *dropped = 0)
 CUPTI(cuptiGetContextId, (CUcontext c, uint32_t *id), *id = 1)
 CUPTI(cuptiGetDeviceId, (CUcontext c, uint32_t *id), *id = 0)

@@ -25,6 +25,10 @@ int main(int argc, char **argv)
     if (argc > 1 && strcmp(argv[1], "profile") == 0 && cuptiSubscribe(&subscriber, count_call, NULL) == CUPTI_SUCCESS)
         cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_cudaFree_v3020);
     cudaFree(second);
+    uint8_t must_zero_buffers = 0;
+    cuptiActivityGetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &(size_t){1}, &must_zero_buffers);
+    if (calls_seen && must_zero_buffers)
+        return 1;
     printf("errno kept: %d, calls seen: %d\n", kept_errno, calls_seen);
     return cudaGetLastError();
 }

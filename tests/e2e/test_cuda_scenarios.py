@@ -38,7 +38,9 @@ class TestWaits(Recorded):
     @pytest.mark.parametrize("checked", [False, True])
     def test_a_wait_follows_events_and_ignores_other_streams(self, scenario, checked):
         run = scenario("waits.cu", "two_streams", ["--check"] * checked, "two_streams_checked" if checked else None)
-        causes = {"produce": "produce", "consume": "consume", "stage_in": "upload", "stage_out": "download"}
+        causes = {"produce": "produce", "consume": "consume", "stage_out": "download"}
+        if not checked:  # else the upload may be over by the time that gpuwhy has hashed its source
+            causes["stage_in"] = "upload"
         row = run.wait("cudaStreamSynchronize", "stream_sync", **causes)
         assert run.cause(row, "produce", "produce")["ns"] == pytest.approx(60 * MS, rel=0.02)
         run.wait("cudaEventSynchronize", "event_sync", before_event="produce")

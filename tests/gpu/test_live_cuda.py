@@ -4,6 +4,7 @@ import sys
 
 import pytest
 import test_cuda_faults
+import test_cuda_sampling
 import test_cuda_scenarios
 from cuda_rig import PROGRAMS
 from harness import run, trace_program
@@ -21,6 +22,20 @@ class TestWaits(Live, test_cuda_scenarios.TestWaits):
 
 class TestFaults(Live, test_cuda_faults.TestFaults):
     pass
+
+
+class TestSampling(Live, test_cuda_sampling.TestSampling):
+    pass
+
+
+def test_sampled_totals_agree_with_pytorchs_profiler(tmp_path):
+    program = PROGRAMS / "inference.py"
+    kernels = trace_program(tmp_path / "trace", sys.executable, program).report["kernels"]
+    count, device_ns = map(int, run(sys.executable, program, "profile").stdout.split())
+    own = {field: sum(kernel[field] for kernel in kernels) for field in ("count", "estimated_count", "device_ns")}
+    print(f"PyTorch: {count} kernels, {device_ns} ns; gpuwhy: {own}")
+    assert own["count"] == count < 2 * own["estimated_count"]
+    assert own["device_ns"] == pytest.approx(device_ns, rel=0.03)
 
 
 def test_kernel_totals_agree_with_pytorchs_profiler(live):

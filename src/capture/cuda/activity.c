@@ -2,6 +2,8 @@
 #include "capture/cuda/collector.h"
 #include "capture/cuda/libraries.h"
 #include "capture/cuda/names.h"
+#include "capture/cuda/sampling.h"
+#include "capture/cuda/switching.h"
 #include "capture/recorder.h"
 #include "trace/clock.h"
 #include <errno.h>
@@ -23,7 +25,7 @@ static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL
 
 static size_t enabled_count;
 
-/* Fresh memory would cost the launching thread a page fault every twenty kernels. */
+/* Fresh memory would cost the launching thread a page fault every twenty kernels. These are zeroed, too. */
 static uint8_t *_Atomic spare_buffers[SPARE_BUFFERS];
 
 /* The records of one buffer are written at one time, and give their start as an age, which is a small number. */
@@ -45,12 +47,14 @@ static void write_kernel(const struct delivery *delivery, const kernel_record *k
 {
     static struct gw_schema schema = {GW_API_CUDA, "kernel", WORK_FIELDS " name:u", 0};
     static struct gw_schema unfinished = {GW_API_CUDA, "unfinished", "correlation:u at_exit:u", 0};
-    if (FINISHED(kernel))
+    if (FINISHED(kernel)) {
         gw_writer_fact(delivery->writer, &schema, delivery->time_ns,
                        (struct gw_value[]){WORK(kernel), gw_number(gw_cuda_name(kernel->name))});
-    else if (gw_cuda_collecting_at_exit())
+        gw_cuda_sampling_learn(kernel->correlationId, (int64_t)(kernel->end - kernel->start));
+    } else if (gw_cuda_collecting_at_exit()) {
         gw_writer_fact(delivery->writer, &unfinished, delivery->time_ns,
                        (struct gw_value[]){gw_number(kernel->correlationId), gw_number(true)});
+    }
 }
 
 static struct gw_schema copy_schema = {GW_API_CUDA, "copy",
@@ -127,7 +131,7 @@ static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size_bytes, size_t *m
     for (unsigned i = 0; !*buffer && i < SPARE_BUFFERS; i++)
         *buffer = atomic_exchange(&spare_buffers[i], NULL);
     if (!*buffer)
-        *buffer = malloc(BUFFER_BYTES);
+        *buffer = calloc(1, BUFFER_BYTES);
     *size_bytes = *buffer ? BUFFER_BYTES : 0;
     *max_records = 0;
 }
@@ -135,7 +139,6 @@ static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size_bytes, size_t *m
 static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream_id, uint8_t *buffer, size_t size_bytes,
                                  size_t used_bytes)
 {
-    (void)size_bytes;
     int saved_errno = errno;
     struct gw_stream *stream = gw_record_stream();
     if (stream) {
@@ -148,10 +151,19 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream_id, uint8_t 
     size_t dropped = 0;
     if (gw_cuda.cuptiActivityGetNumDroppedRecords(context, stream_id, &dropped) == CUPTI_SUCCESS && dropped)
         gw_record_gap("CUPTI dropped device records, so some CUDA commands have no times.");
+    if (buffer)
+        memset(buffer, 0, size_bytes);
     for (unsigned i = 0; buffer && i < SPARE_BUFFERS; i++)
         buffer = atomic_exchange(&spare_buffers[i], buffer);
     free(buffer);
     errno = saved_errno;
+}
+
+/* Otherwise CUPTI zeroes each buffer itself, in a launch. */
+static void promise_zeroed_buffers(uint8_t promised)
+{
+    gw_cuda.cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &(size_t){sizeof promised},
+                                      &promised);
 }
 
 void gw_cuda_activity_start(void)
@@ -159,15 +171,20 @@ void gw_cuda_activity_start(void)
     const char *consequence = "CUDA commands have no device times";
     if (!gw_cupti_succeeded(gw_cuda.cuptiActivityRegisterCallbacks(lend_buffer, take_buffer), consequence))
         return;
+    promise_zeroed_buffers(true);
     while (enabled_count < sizeof kinds / sizeof *kinds &&
            gw_cupti_succeeded(gw_cuda.cuptiActivityEnable(kinds[enabled_count]), consequence))
         enabled_count++;
-    gw_cuda_collector_start();
+    if (gw_cuda_collector_start() && enabled_count &&
+        !gw_option(GW_OPTION_EXACT | GW_OPTION_CHECK | GW_OPTION_SERIALIZE))
+        gw_cuda_switch_open();
 }
 
 void gw_cuda_activity_stop(void)
 {
+    gw_cuda_switch_close(true);
     gw_cuda_collector_finish();
+    promise_zeroed_buffers(false); /* the next client has made no such promise */
     while (enabled_count)
         gw_cuda.cuptiActivityDisable(kinds[--enabled_count]);
 }
@@ -175,5 +192,6 @@ void gw_cuda_activity_stop(void)
 void gw_cuda_activity_abandon(void)
 {
     enabled_count = 0;
+    gw_cuda_switch_close(false);
     gw_cuda_collector_abandon();
 }

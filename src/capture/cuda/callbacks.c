@@ -3,6 +3,7 @@
 #include "capture/cuda/entry_point.h"
 #include "capture/cuda/names.h"
 #include "capture/cuda/queries.h"
+#include "capture/cuda/sampling.h"
 #include "capture/cuda/uploads.h"
 #include "trace/clock.h"
 #include <errno.h>
@@ -56,6 +57,7 @@ static void enter_outermost(struct gw_cuda_entry_point *entry, const CUpti_Callb
         gw_cuda_collect_soon();
         gw_cuda_names_forget_handles();
     }
+    gw_cuda_sampling_enter(entry);
     thread.entry = entry;
     thread.arguments = data->functionParams;
     thread.correlation = data->correlationId;
@@ -136,6 +138,7 @@ static void leave_outermost(const struct gw_cuda_entry_point *entry, int status)
         gw_cuda_serialize((CUstream)gw_cuda_stream(entry, thread.arguments));
     gw_record_leave(&thread.call, status,
                     status == CUDA_SUCCESS ? gw_cuda_argument(entry->result, thread.arguments) : 0);
+    gw_cuda_sampling_leave(&thread.call, status);
     if (checking && status == CUDA_SUCCESS && !open_captures)
         gw_cuda_uploads_leave(entry, thread.arguments, &thread.call);
     if (atomic_load_explicit(&devices_wanted, memory_order_relaxed) && atomic_exchange(&devices_wanted, false) &&
@@ -164,6 +167,10 @@ static void on_call(struct gw_cuda_entry_point *entry, const CUpti_CallbackData 
             enter_outermost(entry, data);
         else
             enter_inner(entry, data);
+        thread.querying = true;
+        if (entry->parameters.size_bytes)
+            gw_cuda_sampling_launch(entry, data, &thread.call, thread.name);
+        thread.querying = false;
         return;
     }
     if (thread.depth == 0)

@@ -8,12 +8,13 @@
 #define PEER_COPY "destination:p _ source:p _ size_bytes:u"
 
 enum { LAUNCH = GW_CUDA_ENQUEUES | GW_CUDA_LAUNCHES, COMMAND = GW_CUDA_ENQUEUES };
+enum { CAPTURE = GW_CUDA_BEGINS_CAPTURE | GW_CUDA_USES_GRAPH };
 
 static const struct gw_cuda_row runtime_rows[] = {
     {"cudaLaunchKernel", LAUNCH, "! " GRID " _ shared_bytes:u stream:Q"},
     {"cudaLaunchCooperativeKernel", LAUNCH, "! " GRID " _ shared_bytes:u stream:Q"},
     {"cudaLaunchKernelExC", LAUNCH, "{ " GRID " shared_bytes:u stream:Q } !"},
-    {"cudaGraphLaunch", COMMAND, "graph:B stream:Q"},
+    {"cudaGraphLaunch", COMMAND | GW_CUDA_USES_GRAPH, "graph:B stream:Q"},
     {"cudaLaunchHostFunc", 0, "stream:Q"},
     {"cudaStreamAddCallback", 0, "stream:Q"},
 
@@ -65,8 +66,8 @@ static const struct gw_cuda_row runtime_rows[] = {
     {"cudaStreamSynchronize", 0, "stream:Q"},
     {"cudaStreamQuery", GW_CUDA_POLLS, "stream:Q"},
     {"cudaStreamWaitEvent", 0, "stream:Q event:E"},
-    {"cudaStreamBeginCapture", GW_CUDA_BEGINS_CAPTURE, "stream:Q"},
-    {"cudaStreamBeginCaptureToGraph", GW_CUDA_BEGINS_CAPTURE, "stream:Q"},
+    {"cudaStreamBeginCapture", CAPTURE, "stream:Q"},
+    {"cudaStreamBeginCaptureToGraph", CAPTURE, "stream:Q"},
     {"cudaStreamEndCapture", GW_CUDA_ENDS_CAPTURE, "stream:Q"},
     {"cudaEventCreate", 0, ">"},
     {"cudaEventCreateWithFlags", 0, "> flags:x4"},
@@ -97,7 +98,7 @@ static const struct gw_cuda_row driver_rows[] = {
     {"cuLaunchKernel", LAUNCH, "! " GRID " shared_bytes:u4 stream:Q @"},
     {"cuLaunchCooperativeKernel", LAUNCH, "! " GRID " shared_bytes:u4 stream:Q @"},
     {"cuLaunchKernelEx", LAUNCH, "{ " GRID " shared_bytes:u4 stream:Q } ! @"},
-    {"cuGraphLaunch", COMMAND, "graph:B stream:Q"},
+    {"cuGraphLaunch", COMMAND | GW_CUDA_USES_GRAPH, "graph:B stream:Q"},
     {"cuLaunchHostFunc", 0, "stream:Q"},
     {"cuStreamAddCallback", 0, "stream:Q"},
     {"cuStreamWaitValue32_v2", 0, "stream:Q address:p"},
@@ -153,8 +154,8 @@ static const struct gw_cuda_row driver_rows[] = {
     {"cuStreamSynchronize", 0, "stream:Q"},
     {"cuStreamQuery", GW_CUDA_POLLS, "stream:Q"},
     {"cuStreamWaitEvent", 0, "stream:Q event:E"},
-    {"cuStreamBeginCapture_v2", GW_CUDA_BEGINS_CAPTURE, "stream:Q"},
-    {"cuStreamBeginCaptureToGraph", GW_CUDA_BEGINS_CAPTURE, "stream:Q"},
+    {"cuStreamBeginCapture_v2", CAPTURE, "stream:Q"},
+    {"cuStreamBeginCaptureToGraph", CAPTURE, "stream:Q"},
     {"cuStreamEndCapture", GW_CUDA_ENDS_CAPTURE, "stream:Q"},
     {"cuEventCreate", 0, "> flags:x4"},
     {"cuEventDestroy_v2", 0, "event:E"},
@@ -197,7 +198,7 @@ static const struct {
     {"Get", GW_CUDA_QUIET, GW_CUDA_IGNORED},
     {"Occupancy", GW_CUDA_QUIET, GW_CUDA_IGNORED},
     {"TensorMap", GW_CUDA_IGNORED, GW_CUDA_IGNORED},
-    {"Graph", 0, 0},
+    {"Graph", GW_CUDA_USES_GRAPH, GW_CUDA_USES_GRAPH},
     {"Memcpy", COMMAND, COMMAND},
     {"Memset", COMMAND, COMMAND},
     {"Unload", GW_CUDA_UNLOADS_CODE, GW_CUDA_UNLOADS_CODE},

@@ -16,6 +16,7 @@ enum gw_cuda_trait {
     GW_CUDA_ENDS_CAPTURE = 256,
     GW_CUDA_UNLOADS_CODE = 512, /* of a module, or of a whole context */
     GW_CUDA_READS_ERROR = 1024, /* gives the status of an earlier call */
+    GW_CUDA_USES_GRAPH = 2048,
 };
 
 /* `arguments` follows the call's parameters in order, as far as any is wanted:

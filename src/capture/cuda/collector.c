@@ -1,5 +1,6 @@
 #include "capture/cuda/collector.h"
 #include "capture/cuda/libraries.h"
+#include "capture/cuda/switching.h"
 #include "capture/recorder.h"
 #include <pthread.h>
 #include <signal.h>
@@ -41,6 +42,7 @@ static void *collect(void *unused)
         wishes = 0;
         rounds_begun++;
         pthread_mutex_unlock(&lock);
+        gw_cuda_switch_serve();
         gw_cuda.cuptiActivityFlushAll(taken & ALL_WORK ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
         pthread_mutex_lock(&lock);
         rounds_done++;
@@ -74,6 +76,12 @@ void gw_cuda_collect_soon(void)
     waited_ns += gw_now_ns() - begin_ns;
 }
 
+void gw_cuda_collector_wake(void)
+{
+    if (running)
+        ask(FINISHED_WORK, SHORT_PATIENCE_NS);
+}
+
 void gw_cuda_collect_after_wait(int64_t wait_ns)
 {
     if (wait_ns >= LONG_WAIT_NS || gw_now_ns() - asked_ns >= LATELY_NS)
@@ -96,6 +104,7 @@ void gw_cuda_collector_finish(void)
 static void finish_at_exit(void)
 {
     exiting = true;
+    gw_cuda_switch_close(false);
     gw_cuda_collector_finish();
 }
 
@@ -109,7 +118,7 @@ void gw_cuda_collector_abandon(void)
     running = false;
 }
 
-void gw_cuda_collector_start(void)
+bool gw_cuda_collector_start(void)
 {
     sigset_t all, previous; /* the thread must take none of the program's signals */
     sigfillset(&all);
@@ -120,8 +129,9 @@ void gw_cuda_collector_start(void)
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     if (!running) {
         gw_record_gap("gpuwhy could not start a thread, so the last CUDA commands have no device times.");
-        return;
+        return false;
     }
     pthread_detach(thread);
     atexit(finish_at_exit);
+    return true;
 }

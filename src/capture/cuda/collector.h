@@ -10,7 +10,8 @@
 
 #define GW_CUDA_SHORTEST_WAIT_NS (200 * GW_US)
 
-void gw_cuda_collector_start(void);
+/* False if there is no such thread. */
+bool gw_cuda_collector_start(void);
 
 /* Collects the records of finished work now, unless that has already cost the program its small allowance of time. */
 void gw_cuda_collect_soon(void);
@@ -18,6 +19,9 @@ void gw_cuda_collect_soon(void);
 /* CUPTI withholds records while any beside them is unfinished, so for a busy program the end of a wait is the one
  * moment to get them. This collects after a long wait, and after a short one if that has not been done lately. */
 void gw_cuda_collect_after_wait(int64_t wait_ns);
+
+/* Has the thread do a round now, and waits a moment for it. */
+void gw_cuda_collector_wake(void);
 
 /* Also gives up the records of unfinished work, which hold the others back: for when that will never finish. */
 void gw_cuda_collect_all(void);

@@ -5,6 +5,7 @@
 #include <cuda.h>
 #include <cupti_activity.h>
 #include <cupti_callbacks.h>
+#include <cupti_version.h>
 #include <stdbool.h>
 
 /* Names a copy of CUPTI to use in place of the one that would be found. */
@@ -17,12 +18,14 @@
     X(cuptiActivityGetNextRecord)                                                                                      \
     X(cuptiActivityGetNumDroppedRecords)                                                                               \
     X(cuptiActivityRegisterCallbacks)                                                                                  \
+    X(cuptiActivitySetAttribute)                                                                                       \
     X(cuptiEnableCallback)                                                                                             \
     X(cuptiGetCallbackName)                                                                                            \
     X(cuptiGetContextId)                                                                                               \
     X(cuptiGetDeviceId)                                                                                                \
     X(cuptiGetResultString)                                                                                            \
     X(cuptiGetTimestamp)                                                                                               \
+    X(cuptiGetVersion)                                                                                                 \
     X(cuptiSubscribe)                                                                                                  \
     X(cuptiUnsubscribe)
 

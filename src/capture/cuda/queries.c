@@ -1,7 +1,7 @@
 #include "capture/cuda/queries.h"
 #include "capture/recorder.h"
 
-enum { MAX_POINTERS = 64 };
+enum { MAX_PARAMETERS = 256, MAX_POINTERS = 64 };
 
 static struct gw_value device_attribute(CUdevice device, CUdevice_attribute attribute)
 {
@@ -64,20 +64,31 @@ void gw_cuda_describe_limits(CUfunction function)
     gw_record_fact(&schema, (struct gw_value[]){gw_number(threads), gw_number(registers), gw_number(shared_bytes)});
 }
 
+unsigned gw_cuda_parameter_sizes(CUfunction function, size_t *sizes_bytes, unsigned most)
+{
+    int threads;
+    size_t offset;
+    unsigned count = 0;
+    if (!gw_cuda.cuFuncGetParamInfo || !resolve(&function, &threads))
+        return 0;
+    while (count < most && gw_cuda.cuFuncGetParamInfo(function, count, &offset, &sizes_bytes[count]) == CUDA_SUCCESS)
+        count++;
+    return count;
+}
+
 void gw_cuda_describe_parameters(CUfunction function, void *const *parameters)
 {
     static struct gw_schema schema = {GW_API_CUDA, "parameters", "indexes:u* addresses:p*", 0};
-    int threads;
-    if (!parameters || !gw_cuda.cuFuncGetParamInfo || !resolve(&function, &threads))
+    size_t sizes_bytes[MAX_PARAMETERS];
+    unsigned parameter_count = parameters ? gw_cuda_parameter_sizes(function, sizes_bytes, MAX_PARAMETERS) : 0;
+    if (!parameter_count)
         return;
     uint64_t indexes[MAX_POINTERS], addresses[MAX_POINTERS];
     unsigned count = 0;
-    size_t offset, size_bytes;
-    for (size_t i = 0;
-         count < MAX_POINTERS && gw_cuda.cuFuncGetParamInfo(function, i, &offset, &size_bytes) == CUDA_SUCCESS; i++) {
+    for (unsigned i = 0; i < parameter_count && count < MAX_POINTERS; i++) {
         CUdeviceptr address = 0;
         unsigned type;
-        if (size_bytes == sizeof address && parameters[i])
+        if (sizes_bytes[i] == sizeof address && parameters[i])
             memcpy(&address, parameters[i], sizeof address);
         if (address &&
             gw_cuda.cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address) == CUDA_SUCCESS) {

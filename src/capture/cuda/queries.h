@@ -12,6 +12,9 @@ void gw_cuda_describe_limits(CUfunction function);
 /* After a launch: those of its parameters that are addresses known to CUDA. No other value is recorded. */
 void gw_cuda_describe_parameters(CUfunction function, void *const *parameters);
 
+/* Fills in the sizes of a kernel's first parameters, and returns how many; 0 if the driver does not say. */
+unsigned gw_cuda_parameter_sizes(CUfunction function, size_t *sizes_bytes, unsigned most);
+
 /* For --serialize: waits for the stream, and records how that went. */
 void gw_cuda_serialize(CUstream stream);
 

@@ -1,8 +1,7 @@
 """A training loop that reads its loss at each step. With `profile`, it prints the kernel time that PyTorch measures."""
 
-import sys
-
 import torch
+from profiled import run
 
 
 def train() -> None:
@@ -18,14 +17,4 @@ def train() -> None:
         loss.item()  # @item
 
 
-if sys.argv[1:] == ["profile"]:
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
-        train()
-    kernels = [
-        event
-        for event in profile.events()
-        if event.device_type == torch.autograd.DeviceType.CUDA and not event.name.startswith(("Memcpy", "Memset"))
-    ]
-    print(len(kernels), round(sum(event.device_time_total for event in kernels) * 1000))
-else:
-    train()
+run(train)
