@@ -192,13 +192,14 @@ static inline bool enter(struct gw_open_call *call, struct gw_schema *schema, st
         if (!stream->call_count)
             made_call = true;
         call->stack = gw_stack_record(stream, caller);
-        call->begin_ns = gw_stamp_ns();
-        call->record = gw_writer_enter(stream->writer, schema, call->begin_ns, call->stack | stack_flag, values);
+        call->record = gw_writer_enter(stream->writer, schema, gw_stamper.last_ns, call->stack | stack_flag, values);
     }
     if (!stream || !call->record) {
         count_lost_record();
         return false;
     }
+    /* Only now, because growing the file can take a millisecond, which is not the call's. */
+    call->record->begin_ns = call->begin_ns = gw_stamp_ns();
     call->stream = stream;
     call->id = gw_call_id(stream->number, stream->call_count++);
     return true;
