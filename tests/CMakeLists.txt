@@ -13,6 +13,8 @@ foreach(source ${tests})
   target_compile_definitions(${name} PRIVATE GPUWHY_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/unit)
 endforeach()
+target_sources(test_series PRIVATE ${PROJECT_SOURCE_DIR}/src/capture/series.c)
+target_sources(test_stamp PRIVATE ${PROJECT_SOURCE_DIR}/src/capture/stamp.c)
 
 # The end-to-end tests compile their programs themselves. This target holds them to the project's warnings, and lists
 # them for clang-tidy.

@@ -12,7 +12,7 @@ enum { PROOF_SAMPLES = 8, MAX_PERIOD = 128, RARE_CHANGE_LAUNCHES = 32, MAX_CREDI
 #define TIMING_COST_NS (8 * GW_US)
 /* Differences this small are the timer's, not the command's. */
 #define JITTER_NS (2 * GW_US)
-/* Queues that overlap do more than a second of work in a second, so a thread also earns one sample for each so much
+/* Queues that overlap do more than a second of work in a second, so a thread also earns one credit for each so much
  * of wall time. The last RESERVED_CREDIT are for a change of input, in a series where that is not the rule. */
 #define TIME_PER_CREDIT_NS (1500 * GW_US)
 /* Without credit, a series' turn is put off until it has waited so many times as long. */
@@ -71,10 +71,11 @@ static uint32_t period_of(const struct gw_series *series)
     return period > 1 ? (uint32_t)period : 1;
 }
 
-static bool spend_credit(int64_t now_ns, int reserved)
+static bool spend_credit(int64_t now_ns, enum gw_sample_price price, int reserved)
 {
     int64_t oldest_ns = now_ns - MAX_CREDIT * TIME_PER_CREDIT_NS;
-    int64_t until_ns = (credit_spent_until_ns > oldest_ns ? credit_spent_until_ns : oldest_ns) + TIME_PER_CREDIT_NS;
+    int64_t until_ns =
+        (credit_spent_until_ns > oldest_ns ? credit_spent_until_ns : oldest_ns) + price * TIME_PER_CREDIT_NS;
     if (until_ns + reserved * TIME_PER_CREDIT_NS > now_ns)
         return false;
     credit_spent_until_ns = until_ns;
@@ -82,20 +83,21 @@ static bool spend_credit(int64_t now_ns, int reserved)
 }
 
 /* New arguments or a new upload can turn a short kernel into a long one. */
-static bool input_changed(struct gw_series *series, uint64_t input, int64_t now_ns, bool is_cheap)
+static bool input_changed(struct gw_series *series, uint64_t input, int64_t now_ns, enum gw_sample_price price)
 {
     uint32_t same = GET(series->same_input);
     bool changed = input != GET(series->input);
     SET(series->input, input);
     SET(series->same_input, changed ? 0 : same + 1);
-    return changed && (is_cheap || same >= RARE_CHANGE_LAUNCHES || spend_credit(now_ns, same ? 0 : RESERVED_CREDIT));
+    return changed && (price == GW_SAMPLE_FREE || same >= RARE_CHANGE_LAUNCHES ||
+                       spend_credit(now_ns, price, same ? 0 : RESERVED_CREDIT));
 }
 
-static bool has_turn(const struct gw_series *series, int64_t now_ns, bool is_cheap)
+static bool has_turn(const struct gw_series *series, int64_t now_ns, enum gw_sample_price price)
 {
     uint32_t skipped = GET(series->skipped), gap = GET(series->gap);
-    return skipped >= gap && (is_cheap || skipped >= LONGEST_DELAY * gap || !gw_series_is_known(series) ||
-                              spend_credit(now_ns, RESERVED_CREDIT));
+    return skipped >= gap && (price == GW_SAMPLE_FREE || skipped >= LONGEST_DELAY * gap ||
+                              !gw_series_is_known(series) || spend_credit(now_ns, price, RESERVED_CREDIT));
 }
 
 uint32_t gw_series_commands_worth(int64_t surprise_ns)
@@ -104,16 +106,16 @@ uint32_t gw_series_commands_worth(int64_t surprise_ns)
     return surprise_ns / 4 / TIMING_COST_NS < MOST ? surprise_ns / 4 / TIMING_COST_NS : MOST;
 }
 
-bool gw_series_due(struct gw_series *series, uint64_t input, int64_t now_ns, bool is_cheap)
+bool gw_series_due(struct gw_series *series, uint64_t input, int64_t now_ns, enum gw_sample_price price)
 {
-    bool changed = input_changed(series, input, now_ns, is_cheap);
+    bool changed = input_changed(series, input, now_ns, price);
     uint32_t owed = GET(series->owed);
     if (owed) {
         SET(series->owed, owed - 1);
         return true;
     }
     uint32_t asked = GET(series->asked);
-    if (!changed && asked && !has_turn(series, now_ns, is_cheap)) {
+    if (!changed && asked && !has_turn(series, now_ns, price)) {
         SET(series->skipped, GET(series->skipped) + 1);
         return false;
     }

@@ -11,9 +11,11 @@ struct gw_series;
 /* `key` is a hash of what tells the series apart. It stays valid, though another series may take its place. */
 struct gw_series *gw_series_find(uint64_t key);
 
-/* Whether to time this command. `input` changes with whatever could make it longer, such as a kernel's arguments.
- * Where timing `is_cheap`, every command whose input has changed is timed. */
-bool gw_series_due(struct gw_series *series, uint64_t input, int64_t now_ns, bool is_cheap);
+/* What a sample costs, in units of about 8 microseconds. */
+enum gw_sample_price { GW_SAMPLE_FREE = 0, GW_SAMPLE_OF_EVENT = 1, GW_SAMPLE_OF_SWITCH = 3 };
+
+/* Whether to time this command. `input` changes with whatever could make it longer, such as a kernel's arguments. */
+bool gw_series_due(struct gw_series *series, uint64_t input, int64_t now_ns, enum gw_sample_price price);
 
 /* Any thread may tell a result. `series` may be NULL. */
 void gw_series_learn(struct gw_series *series, int64_t duration_ns);

@@ -25,10 +25,15 @@ static const struct {
     CUpti_CallbackDomain domain;
     CUpti_CallbackId id;
     const char *name;
-} names[] = {NAMED(DRIVER, cuLaunchKernel),          NAMED(DRIVER, cuMemFree_v2),
-             NAMED(RUNTIME, cudaLaunchKernel_v7000), NAMED(RUNTIME, cudaGraphDestroy_v10000),
-             NAMED(RUNTIME, cudaFree_v3020),         NAMED(RUNTIME, cudaMalloc_v3020),
-             NAMED(RUNTIME, cudaGetLastError_v3020), NAMED(RUNTIME, cudaDeviceSynchronize_v3020)};
+} names[] = {NAMED(DRIVER, cuLaunchKernel),
+             NAMED(DRIVER, cuMemFree_v2),
+             NAMED(RUNTIME, cudaLaunchKernel_v7000),
+             NAMED(RUNTIME, cudaFuncGetAttributes_v3020),
+             NAMED(RUNTIME, cudaGraphDestroy_v10000),
+             NAMED(RUNTIME, cudaFree_v3020),
+             NAMED(RUNTIME, cudaMalloc_v3020),
+             NAMED(RUNTIME, cudaGetLastError_v3020),
+             NAMED(RUNTIME, cudaDeviceSynchronize_v3020)};
 
 static CUpti_CallbackFunc subscriber;
 static CUpti_BuffersCallbackRequestFunc request_buffer;
@@ -154,6 +159,13 @@ cudaError_t cudaDeviceSynchronize(void)
     enter(RUNTIME(cudaDeviceSynchronize_v3020), NULL, NULL);
     wait_for_device();
     return leave(RUNTIME(cudaDeviceSynchronize_v3020), NULL, cudaSuccess);
+}
+
+cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attr, const void *func)
+{
+    cudaFuncGetAttributes_v3020_params arguments = {attr, func};
+    enter(RUNTIME(cudaFuncGetAttributes_v3020), &arguments, NULL);
+    return leave(RUNTIME(cudaFuncGetAttributes_v3020), &arguments, attr ? cudaSuccess : cudaErrorInvalidValue);
 }
 
 cudaError_t cudaGraphDestroy(cudaGraph_t graph)

@@ -53,7 +53,7 @@ int main(int argc, char **argv)
     if (strcmp(ending, "graph") == 0)
         cudaGraphDestroy(NULL);
     cudaDeviceSynchronize();
-    for (int i = 0; i < LAUNCHES; i++)
+    for (int i = 0; i < LAUNCHES / 2; i++)
         launch("later", &short_us);
     return cudaDeviceSynchronize();
 }

@@ -1,4 +1,5 @@
-/* Runs on fake_cuda.c. With the argument "profile" it starts a CUPTI profiler of its own halfway. */
+/* Runs on fake_cuda.c. With the argument "profile" it starts a CUPTI profiler of its own halfway, and with
+ * "ask" it only asks for a kernel's attributes, the last time in vain. */
 #include <cupti.h>
 #include <errno.h>
 #include <stdio.h>
@@ -15,6 +16,12 @@ int main(int argc, char **argv)
 {
     const dim3 one = {1, 1, 1};
     void *first, *second;
+    if (argc > 1 && strcmp(argv[1], "ask") == 0) {
+        struct cudaFuncAttributes attributes;
+        for (int left = 10; left-- > 0;)
+            cudaFuncGetAttributes(left ? &attributes : NULL, argv);
+        return 0;
+    }
     errno = EDOM;
     cudaMalloc(&first, 4096);
     cudaMalloc(&second, 4096);

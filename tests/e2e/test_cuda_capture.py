@@ -28,6 +28,12 @@ def test_a_free_is_billed_to_the_kernel_under_the_runtimes_name(on_fake):
     assert traced.report["run"]["complete"]
 
 
+def test_asking_about_a_kernel_is_recorded_the_first_time_and_when_it_fails(on_fake):
+    traced = on_fake("ask")
+    assert traced.calls("cudaFuncGetAttributes") == 2
+    assert [finding["count"] for finding in traced.findings("call-failed")] == [1]
+
+
 def test_serialize_waits_in_the_launch(on_fake):
     traced = on_fake(options=["--serialize"])
     assert ON_FAKE.pick(traced.report["calls"], "draw")["total_ns"] >= 200e6

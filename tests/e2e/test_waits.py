@@ -85,15 +85,32 @@ def test_a_release_is_a_hidden_sync_just_where_the_driver_blocks_in_it(build, tr
         assert not ran.findings("hidden-sync")
 
 
+@pytest.fixture
+def as_nvidia(build, waits, trace):
+    """Gives the run, and how many commands the driver would have stamped."""
+
+    def run(scenario, version):
+        script = f'LD_PRELOAD="$LD_PRELOAD:{build("as_nvidia.c", "-shared", "-fPIC", libraries=())}" exec "$@"'
+        ran = trace("sh", "-c", script, "sh", waits, scenario, env={"DRIVER_VERSION": version})
+        stamped, left_off = map(int, re.findall(r"\d+", ran.stdout))
+        assert not left_off
+        return ran, stamped
+
+    return run
+
+
 @pytest.mark.parametrize(
     ("scenario", "version", "switches"),
     [("events", "580.65", True), ("events", "25.0", False), ("profiled_events", "580.65", False)],
 )
-def test_forced_profiling_is_switched_off_where_that_is_known_to_work(build, waits, trace, scenario, version, switches):
-    driver = build("as_nvidia.c", "-shared", "-fPIC", libraries=())
-    script = f'LD_PRELOAD="$LD_PRELOAD:{driver}" exec "$@"'
-    ran = trace("sh", "-c", script, "sh", waits, scenario, env={"DRIVER_VERSION": version})
-    stamped, left_off = map(int, re.findall(r"\d+", ran.stdout))
+def test_forced_profiling_is_switched_off_where_that_is_known_to_work(as_nvidia, scenario, version, switches):
+    ran, stamped = as_nvidia(scenario, version)
     kernel = ran.kernel("alpha")
-    assert (kernel["count"], kernel["estimated_count"], left_off) == (5001, 5000 - stamped, 0)
+    assert (kernel["count"], kernel["estimated_count"]) == (5001, 5000 - stamped)
     assert (stamped < 5000) == switches
+
+
+def test_forced_profiling_is_switched_off_for_a_blocking_read_that_is_not_timed(as_nvidia):
+    ran, stamped = as_nvidia("blocking_reads", "580.65")
+    (reads,) = ran.report["transfers"]
+    assert stamped < 5000 and (reads["count"], reads["estimated_count"]) == (5000, 5000 - stamped)

@@ -22,6 +22,7 @@ static _Atomic uint32_t faulted_context;
 static GW_THREAD_LOCAL struct thread {
     unsigned depth;
     bool in_init, querying;
+    bool is_deferred;                  /* the call is written only if its result deserves it */
     struct gw_cuda_entry_point *entry; /* of the outermost call */
     const void *arguments;
     uint32_t correlation, context, name;
@@ -62,11 +63,12 @@ static void enter_outermost(struct gw_cuda_entry_point *entry, const CUpti_Callb
     thread.arguments = data->functionParams;
     thread.correlation = data->correlationId;
     thread.context = data->context ? data->contextUid : 0;
-    thread.name = entry->traits & GW_CUDA_LAUNCHES
-                      ? gw_cuda_name_of(gw_cuda_argument(entry->function, data->functionParams), data->symbolName)
-                      : 0;
+    uint64_t kernel = gw_cuda_argument(entry->function, data->functionParams);
+    thread.name = entry->traits & GW_CUDA_LAUNCHES ? gw_cuda_name_of(kernel, data->symbolName) : 0;
     thread.call.stream = NULL;
-    if (!(entry->traits & (GW_CUDA_QUIET | GW_CUDA_POLLS)))
+    thread.is_deferred = entry->traits & (GW_CUDA_QUIET | GW_CUDA_POLLS) ||
+                         (entry->traits & GW_CUDA_ASKS_OF_KERNEL && gw_cuda_was_asked_of(kernel, thread.context));
+    if (!thread.is_deferred)
         write_entry();
     if (checking)
         gw_cuda_uploads_enter(entry, thread.arguments);
@@ -124,8 +126,7 @@ static void leave_outermost(const struct gw_cuda_entry_point *entry, int status)
 {
     if (status != CUDA_SUCCESS && status != CUDA_ERROR_NOT_READY && status != CUDA_ERROR_DEINITIALIZED)
         watch_errors();
-    if (!thread.call.stream && entry->traits & (GW_CUDA_QUIET | GW_CUDA_POLLS) &&
-        deserves_record(entry->traits, status))
+    if (!thread.call.stream && thread.is_deferred && deserves_record(entry->traits, status))
         write_entry();
     if (!thread.call.stream)
         return;

@@ -80,7 +80,7 @@ static const struct gw_cuda_row runtime_rows[] = {
 
     {"cudaSetDevice", 0, "device:u4"},
     {"cudaDeviceReset", GW_CUDA_UNLOADS_CODE, ""},
-    {"cudaFuncGetAttributes", 0, ""}, /* loads the kernel */
+    {"cudaFuncGetAttributes", GW_CUDA_ASKS_OF_KERNEL, "_ !"},
     {"cudaGetDeviceProperties", 0, ""},
     {"cudaGetLastError", GW_CUDA_QUIET | GW_CUDA_READS_ERROR, ""},
     {"cudaPeekAtLastError", GW_CUDA_QUIET | GW_CUDA_READS_ERROR, ""},

@@ -17,6 +17,7 @@ enum gw_cuda_trait {
     GW_CUDA_UNLOADS_CODE = 512, /* of a module, or of a whole context */
     GW_CUDA_READS_ERROR = 1024, /* gives the status of an earlier call */
     GW_CUDA_USES_GRAPH = 2048,
+    GW_CUDA_ASKS_OF_KERNEL = 4096, /* loads it the first time, and is quiet from then on */
 };
 
 /* `arguments` follows the call's parameters in order, as far as any is wanted:
@@ -25,7 +26,7 @@ enum gw_cuda_trait {
  *   _  _4     bytes to pass over
  *   >         a pointer to where the call puts its result
  *   { ... }   a pointer to a structure that holds these
- *   !         the handle of the kernel, which is recorded by its name instead
+ *   !         the handle of the kernel, which is not recorded; a launch has its name
  *   @         the array of pointers to a kernel's parameters */
 struct gw_cuda_row {
     const char *name; /* CUPTI's, less "_ptsz" and "_ptds"; in the runtime, the version may be left out */

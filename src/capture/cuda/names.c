@@ -14,6 +14,7 @@ struct name {
 
 static struct name *_Atomic buckets[BUCKETS];
 static _Atomic uint64_t recent[RECENT_SLOTS]; /* a hash of the two addresses, with the id in its low bits */
+static _Atomic uint64_t asked[RECENT_SLOTS];
 static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t name_count;
 
@@ -60,10 +61,22 @@ uint32_t gw_cuda_name_of(uint64_t handle, const char *name)
     return id;
 }
 
+bool gw_cuda_was_asked_of(uint64_t handle, uint32_t context)
+{
+    const uint64_t hash = gw_hash_pair(handle, context, 0);
+    _Atomic uint64_t *slot = &asked[hash % RECENT_SLOTS];
+    bool was_asked = atomic_load_explicit(slot, memory_order_relaxed) == hash;
+    if (!was_asked)
+        atomic_store_explicit(slot, hash, memory_order_relaxed);
+    return was_asked;
+}
+
 void gw_cuda_names_forget_handles(void)
 {
-    for (unsigned i = 0; i < RECENT_SLOTS; i++)
+    for (unsigned i = 0; i < RECENT_SLOTS; i++) {
         atomic_store_explicit(&recent[i], 0, memory_order_relaxed);
+        atomic_store_explicit(&asked[i], 0, memory_order_relaxed);
+    }
 }
 
 void gw_cuda_names_forget(void)

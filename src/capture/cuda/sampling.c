@@ -5,9 +5,10 @@
 #include "capture/series.h"
 #include "trace/clock.h"
 
-/* A record costs the launch half a microsecond, which is 1% of this. Longer kernels are always timed. */
+/* What a record costs a framework's launch; a tight loop pays a third of it. */
+#define RECORD_COST_NS 1500
+/* Launches this far apart can afford that, and kernels this long are always timed. */
 #define AFFORDABLE_NS (50 * GW_US)
-#define RECORD_COST_NS 500
 /* Sampling starts when the launches are so far ahead of one for each AFFORDABLE_NS, which takes 2,000 or more. */
 #define SAMPLING_LEAD_NS (100 * GW_MS)
 #define LONGEST_LEAD_NS (200 * GW_MS)
@@ -87,7 +88,7 @@ static bool is_due(struct gw_series *series, const struct gw_cuda_entry_point *e
         return true;
     uint64_t input = gw_cuda_parameters_hash((CUfunction)gw_cuda_argument(entry->function, arguments),
                                              (void *const *)gw_cuda_argument(entry->parameters, arguments));
-    return gw_series_due(series, input + pace.copy_count, now_ns, false);
+    return gw_series_due(series, input + pace.copy_count, now_ns, GW_SAMPLE_OF_SWITCH);
 }
 
 void gw_cuda_sampling_launch(const struct gw_cuda_entry_point *entry, const CUpti_CallbackData *data,

@@ -1,5 +1,5 @@
 /* Chooses the kernels that CUPTI times. That is all of them, unless the program keeps launching short ones so fast that
- * their records would cost it more than about 1%. Then series.h decides.
+ * their records would cost it more than 1 to 3%. Then series.h decides.
  *
  * Call these only from inside a call's callback, except `gw_cuda_sampling_learn`. */
 #ifndef GW_CAPTURE_CUDA_SAMPLING_H

@@ -1,4 +1,4 @@
-/* Switches CUPTI's kernel records off and on, which takes about a microsecond and waits for nothing.
+/* Switches CUPTI's kernel records off and on, which takes 1 to 10 microseconds and waits for nothing.
  *
  * The switch is one for the whole process, and must not move under another thread's launch. So it is used only for as
  * long as one thread alone has called CUDA. */

@@ -57,7 +57,8 @@ static bool is_sampled(const struct gw_cl_call *call, struct gw_cl_timer *timer,
     struct gw_cl_queue *queue = timer->queue;
     timer->series = gw_cl_series_of(call, !atomic_load_explicit(&queue->has_work, memory_order_relaxed));
     bool is_due = (timer->event && use != GW_CL_SWITCH_MAY) || queue->out_of_order ||
-                  gw_series_due(timer->series, gw_cl_input_of(call), call->open.begin_ns, queue->is_cpu);
+                  gw_series_due(timer->series, gw_cl_input_of(call), call->open.begin_ns,
+                                queue->is_cpu ? GW_SAMPLE_FREE : GW_SAMPLE_OF_EVENT);
     return (pay_owed(queue) || is_due) && use != GW_CL_SWITCH_UNKNOWN && has_room(queue);
 }
 

@@ -1,4 +1,4 @@
-/* A preload beneath gpuwhy that passes any driver off as NVIDIA's, and counts the launches that it would stamp. */
+/* A preload beneath gpuwhy that passes any driver off as NVIDIA's, and counts the commands that it would stamp. */
 #define CL_TARGET_OPENCL_VERSION 120
 #define CL_USE_DEPRECATED_OPENCL_1_0_APIS
 #include <CL/cl.h>
@@ -40,4 +40,13 @@ cl_int clEnqueueTask(cl_command_queue command_queue, cl_kernel kernel, cl_uint n
 {
     stamped_count += event && !is_off;
     return NEXT(clEnqueueTask)(command_queue, kernel, num_events_in_wait_list, event_wait_list, event);
+}
+
+cl_int clEnqueueReadBuffer(cl_command_queue command_queue, cl_mem buffer, cl_bool blocking_read, size_t offset,
+                           size_t size, void *ptr, cl_uint num_events_in_wait_list, const cl_event *event_wait_list,
+                           cl_event *event)
+{
+    stamped_count += !is_off;
+    return NEXT(clEnqueueReadBuffer)(command_queue, buffer, blocking_read, offset, size, ptr, num_events_in_wait_list,
+                                     event_wait_list, event);
 }

@@ -67,6 +67,13 @@ static void events(struct rig *rig)
     }
 }
 
+static void blocking_reads(struct rig *rig)
+{
+    cl_uint value;
+    for (int i = 0; i < 5000; i++)
+        CHECK(clEnqueueReadBuffer(rig->queue, rig->buffer, CL_TRUE, 0, sizeof value, &value, 0, NULL, NULL));
+}
+
 static void profiled_events(struct rig *rig)
 {
     rig->queue = clCreateCommandQueue(rig->context, rig->device, CL_QUEUE_PROFILING_ENABLE, NULL);
@@ -143,6 +150,7 @@ int main(int count, char **arguments)
                                             {"user_event", user_event},
                                             {"many_short", many_short},
                                             {"events", events},
+                                            {"blocking_reads", blocking_reads},
                                             {"profiled_events", profiled_events},
                                             {"surprise", surprise},
                                             {"killed", killed},
