@@ -17,7 +17,7 @@ struct gw_builder {
     gw_id process, thread; /* of the record in hand */
     int64_t now_ns;
     GW_VECTOR(struct gw_stamps) stamps;
-    void *ranges;           /* see ranges.h */
+    void *ranges; /* see ranges.h */
 };
 
 /* Register one with GW_REGISTER(gw_api_rules, ...). A call's status and result are known at its entry already. */
