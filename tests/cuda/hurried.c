@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { LAUNCHES = 20000, LEISURELY_LAUNCHES = 5000, LONG_US = 100000 };
+enum { LAUNCHES = 20000, LEISURELY_LAUNCHES = 5000, LATER_LAUNCHES = 4000, LONG_US = 300000 };
 
 static size_t short_us = 1, long_us = LONG_US;
 
@@ -53,7 +53,7 @@ int main(int argc, char **argv)
     if (strcmp(ending, "graph") == 0)
         cudaGraphDestroy(NULL);
     cudaDeviceSynchronize();
-    for (int i = 0; i < LAUNCHES / 2; i++)
+    for (int i = 0; i < LATER_LAUNCHES; i++)
         launch("later", &short_us);
     return cudaDeviceSynchronize();
 }

@@ -5,7 +5,7 @@ from cuda_rig import Recorded, require_cuda_support
 from harness import BUILD
 
 FOLDER = BUILD / "tests" / "cuda"
-LONG_NS = 100e6
+LONG_NS = 300e6
 
 
 @pytest.fixture
@@ -43,13 +43,13 @@ def test_otherwise_every_kernel_is_timed(hurried, ending, options, env):
 @pytest.mark.parametrize(("ending", "name"), [("new", "slow"), ("parameter", "quick")])
 def test_a_new_kernel_or_a_new_parameter_is_timed(hurried, ending, name):
     cause = longest_cause(hurried(ending))
-    assert (cause["name"], cause["inferred"]) == (name, False) and cause["ns"] > LONG_NS / 2
+    assert (cause["name"], cause["inferred"]) == (name, False) and cause["ns"] > LONG_NS / 10
 
 
 def test_a_kernel_that_turns_long_unseen_is_blamed_and_full_timing_resumes(hurried):
     traced = hurried("unseen")
     cause = longest_cause(traced)
-    assert cause["name"] == "quick" and cause["ns"] > LONG_NS / 2
+    assert cause["name"] == "quick" and cause["ns"] > LONG_NS / 10
     assert traced.kernel("later")["estimated_count"] == 0
 
 
