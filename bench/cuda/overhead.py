@@ -6,7 +6,6 @@ They take turns, so that a drift of the machine touches all alike. It exits with
 
 import argparse
 import contextlib
-import math
 import re
 import shutil
 import statistics
@@ -71,7 +70,7 @@ def sample_resnet(tools: dict[str, list[str]], rounds: int) -> Samples:
 
 
 def describe(ratios: list[float]) -> str:
-    return f"{statistics.median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f})" if ratios else "not run"
+    return f"{statistics.median(ratios):.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
 
 
 def print_rows(samples: Samples) -> bool:
@@ -80,9 +79,9 @@ def print_rows(samples: Samples) -> bool:
         bare = by_tool.pop("bare")
         ratios = {tool: [us / base for us, base in zip(times, bare, strict=True)] for tool, times in by_tool.items()}
         ours = statistics.median(ratios["gpuwhy"])
-        theirs = statistics.median(ratios.get("nsys", [math.inf]))
+        theirs = statistics.median(ratios["nsys"])
         met = ours <= theirs + LEVEL.get(name, 0) and (name != "resnet18" or ours <= RESNET_TARGET)
-        cells = " | ".join(describe(ratios.get(tool, [])) for tool in COLUMNS)
+        cells = " | ".join(describe(ratios[tool]) for tool in COLUMNS)
         print(f"| {name} | {statistics.median(bare):.1f} µs | {cells} | {'met' if met else 'MISSED'} |")
         all_met = all_met and met
     return all_met

@@ -51,7 +51,7 @@ static void add_own(struct gw_finding *finding, const struct gw_model *model, co
     gw_string_add(&finding->detail, "  %9s  ", gw_duration(own_ns).text);
     if (!gw_command_is_transfer(own))
         gw_string_add(&finding->detail, "%s\n", gw_reason_words(GW_REASON_OWN));
-    else if (own->kind == GW_COMMAND_UPLOAD || own->kind == GW_COMMAND_DOWNLOAD)
+    else if (gw_command_is_host_copy(own))
         gw_string_add(&finding->detail, "%s %s, at %s\n", verbs[own->kind], gw_size(row->own_bytes).text,
                       gw_bandwidth(row->own_bytes, own_ns).text);
     else

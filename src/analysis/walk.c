@@ -73,8 +73,8 @@ static enum gw_reason explain_gap(const struct walker *walker, int64_t begin_ns)
             return GW_REASON_DEVICE_BUSY;
         if (after->flags & GW_COMMAND_FIRST_LAUNCH)
             return GW_REASON_FIRST_LAUNCH;
-        if (beside_own && (own->kind == GW_COMMAND_UPLOAD || own->kind == GW_COMMAND_DOWNLOAD) &&
-            !(own->flags & GW_COMMAND_PINNED) && own->size > (uint64_t)length_ns / 4 /* at least 250 MB/s */ &&
+        if (beside_own && gw_command_is_host_copy(own) && !(own->flags & GW_COMMAND_PINNED) &&
+            own->size > (uint64_t)length_ns / 4 /* at least 250 MB/s */ &&
             !model->devices.items[gw_command_device(model, walker->call->command)].zero_copy)
             return GW_REASON_STAGING;
     }

@@ -1,6 +1,7 @@
 #include "capture/series.h"
 #include "capture/hash.h"
 #include "capture/recorder.h"
+#include "capture/relaxed.h"
 #include "trace/clock.h"
 #include <stdlib.h>
 
@@ -21,9 +22,6 @@ enum { LONGEST_DELAY = 4 };
 enum { BLIND_SAMPLES = 256, BLIND_PERIOD = 16 };
 
 /* Races between threads on these fields can only change which commands are timed. */
-#define GET(field) atomic_load_explicit(&(field), memory_order_relaxed)
-#define SET(field, value) atomic_store_explicit(&(field), (value), memory_order_relaxed)
-
 struct gw_series {
     _Alignas(64) _Atomic uint64_t key;
     _Atomic uint64_t input;
@@ -40,15 +38,15 @@ struct gw_series *gw_series_find(uint64_t key)
     key |= 1; /* an unused slot has 0 */
     struct gw_series *set = &all_series[(key >> 32) % (SERIES_SLOTS / WAYS) * WAYS], *rarest = set;
     for (struct gw_series *series = set; series < set + WAYS; series++) {
-        if (GET(series->key) == key)
+        if (GW_GET(series->key) == key)
             return series;
-        if (GET(rarest->key) && (!GET(series->key) || GET(series->asked) < GET(rarest->asked)))
+        if (GW_GET(rarest->key) && (!GW_GET(series->key) || GW_GET(series->asked) < GW_GET(rarest->asked)))
             rarest = series;
     }
-    SET(rarest->key, key);
-    SET(rarest->asked, 0);
-    SET(rarest->learned, 0);
-    SET(rarest->owed, 0);
+    GW_SET(rarest->key, key);
+    GW_SET(rarest->asked, 0);
+    GW_SET(rarest->learned, 0);
+    GW_SET(rarest->owed, 0);
     return rarest;
 }
 
@@ -62,11 +60,11 @@ static uint32_t draw_gap(uint32_t period)
 static uint32_t period_of(const struct gw_series *series)
 {
     if (!gw_series_is_known(series))
-        return GET(series->asked) < BLIND_SAMPLES ? 1 : BLIND_PERIOD;
-    int64_t mean_ns = GET(series->mean_ns) + 1;
+        return GW_GET(series->asked) < BLIND_SAMPLES ? 1 : BLIND_PERIOD;
+    int64_t mean_ns = GW_GET(series->mean_ns) + 1;
     if (mean_ns >= ALWAYS_TIMED_NS)
         return 1;
-    int64_t period = WORK_PER_SAMPLE_NS / mean_ns, unrest = 10 * GET(series->spread_ns) / mean_ns;
+    int64_t period = WORK_PER_SAMPLE_NS / mean_ns, unrest = 10 * GW_GET(series->spread_ns) / mean_ns;
     period = (period < MAX_PERIOD ? period : MAX_PERIOD) / (1 + unrest * unrest);
     return period > 1 ? (uint32_t)period : 1;
 }
@@ -85,17 +83,17 @@ static bool spend_credit(int64_t now_ns, enum gw_sample_price price, int reserve
 /* New arguments or a new upload can turn a short kernel into a long one. */
 static bool input_changed(struct gw_series *series, uint64_t input, int64_t now_ns, enum gw_sample_price price)
 {
-    uint32_t same = GET(series->same_input);
-    bool changed = input != GET(series->input);
-    SET(series->input, input);
-    SET(series->same_input, changed ? 0 : same + 1);
+    uint32_t same = GW_GET(series->same_input);
+    bool changed = input != GW_GET(series->input);
+    GW_SET(series->input, input);
+    GW_SET(series->same_input, changed ? 0 : same + 1);
     return changed && (price == GW_SAMPLE_FREE || same >= RARE_CHANGE_LAUNCHES ||
                        spend_credit(now_ns, price, same ? 0 : RESERVED_CREDIT));
 }
 
 static bool has_turn(const struct gw_series *series, int64_t now_ns, enum gw_sample_price price)
 {
-    uint32_t skipped = GET(series->skipped), gap = GET(series->gap);
+    uint32_t skipped = GW_GET(series->skipped), gap = GW_GET(series->gap);
     return skipped >= gap && (price == GW_SAMPLE_FREE || skipped >= LONGEST_DELAY * gap ||
                               !gw_series_is_known(series) || spend_credit(now_ns, price, RESERVED_CREDIT));
 }
@@ -109,19 +107,19 @@ uint32_t gw_series_commands_worth(int64_t surprise_ns)
 bool gw_series_due(struct gw_series *series, uint64_t input, int64_t now_ns, enum gw_sample_price price)
 {
     bool changed = input_changed(series, input, now_ns, price);
-    uint32_t owed = GET(series->owed);
+    uint32_t owed = GW_GET(series->owed);
     if (owed) {
-        SET(series->owed, owed - 1);
+        GW_SET(series->owed, owed - 1);
         return true;
     }
-    uint32_t asked = GET(series->asked);
+    uint32_t asked = GW_GET(series->asked);
     if (!changed && asked && !has_turn(series, now_ns, price)) {
-        SET(series->skipped, GET(series->skipped) + 1);
+        GW_SET(series->skipped, GW_GET(series->skipped) + 1);
         return false;
     }
-    SET(series->asked, asked + (asked < UINT32_MAX));
-    SET(series->skipped, 0);
-    SET(series->gap, draw_gap(period_of(series)));
+    GW_SET(series->asked, asked + (asked < UINT32_MAX));
+    GW_SET(series->skipped, 0);
+    GW_SET(series->gap, draw_gap(period_of(series)));
     return true;
 }
 
@@ -129,27 +127,27 @@ void gw_series_learn(struct gw_series *series, int64_t duration_ns)
 {
     if (!series)
         return;
-    uint32_t learned = GET(series->learned);
+    uint32_t learned = GW_GET(series->learned);
     /* The first run of a kernel is often unlike the rest, so the second starts afresh. */
-    int64_t mean_ns = learned > 1 ? GET(series->mean_ns) : duration_ns;
-    int64_t spread_ns = learned > 1 ? GET(series->spread_ns) : 0;
+    int64_t mean_ns = learned > 1 ? GW_GET(series->mean_ns) : duration_ns;
+    int64_t spread_ns = learned > 1 ? GW_GET(series->spread_ns) : 0;
     int64_t off_ns = llabs(duration_ns - mean_ns) - JITTER_NS;
-    SET(series->mean_ns, mean_ns + (duration_ns - mean_ns) / 4);
-    SET(series->spread_ns, spread_ns + ((off_ns > 0 ? off_ns : 0) - spread_ns) / 4);
-    SET(series->learned, learned + (learned < PROOF_SAMPLES));
+    GW_SET(series->mean_ns, mean_ns + (duration_ns - mean_ns) / 4);
+    GW_SET(series->spread_ns, spread_ns + ((off_ns > 0 ? off_ns : 0) - spread_ns) / 4);
+    GW_SET(series->learned, learned + (learned < PROOF_SAMPLES));
     if (off_ns <= mean_ns / 2)
         return;
-    SET(series->gap, 0);
-    if (gw_series_commands_worth(off_ns) > GET(series->owed))
-        SET(series->owed, gw_series_commands_worth(off_ns));
+    GW_SET(series->gap, 0);
+    if (gw_series_commands_worth(off_ns) > GW_GET(series->owed))
+        GW_SET(series->owed, gw_series_commands_worth(off_ns));
 }
 
 bool gw_series_is_known(const struct gw_series *series)
 {
-    return GET(series->learned) >= PROOF_SAMPLES;
+    return GW_GET(series->learned) >= PROOF_SAMPLES;
 }
 
 int64_t gw_series_mean_ns(const struct gw_series *series)
 {
-    return GET(series->mean_ns);
+    return GW_GET(series->mean_ns);
 }

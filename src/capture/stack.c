@@ -51,21 +51,20 @@ static struct known *find(const struct gw_stack_cache *cache, uint64_t hash)
     return known;
 }
 
-static uint32_t recall(const struct gw_stack_cache *cache, uint64_t hash)
+static uint32_t number_of(const struct known *known)
 {
-    const struct known *known = find(cache, hash);
     return known ? known->number : 0;
 }
 
-/* Returns the next number of `count`, or 0 without memory. */
-static uint32_t learn(struct gw_stack_cache *cache, uint64_t hash, uint32_t *count)
+/* Gives it the next number of `count`. NULL without memory. */
+static struct known *learn(struct gw_stack_cache *cache, uint64_t hash, uint32_t *count)
 {
     struct known *known = malloc(sizeof *known);
     if (!known)
-        return 0;
+        return NULL;
     *known = (struct known){.next = cache->known[hash % BUCKETS], .hash = hash, .number = ++*count};
     cache->known[hash % BUCKETS] = known;
-    return known->number;
+    return known;
 }
 
 /* Python's frames stand for the interpreter's, and for all native frames beyond it. */
@@ -92,10 +91,10 @@ static uint32_t number_code(struct gw_stream *stream, struct gw_python_walk *wal
     static struct gw_schema schema = {GW_API_NONE, "python_code", "id:u file:s function:s", 0};
     struct gw_stack_cache *cache = stream->stacks;
     uint64_t hash = gw_python_code_hash(walk);
-    uint32_t number = recall(cache, hash);
+    uint32_t number = number_of(find(cache, hash));
     if (number)
         return number;
-    number = learn(cache, hash, &cache->code_count);
+    number = number_of(learn(cache, hash, &cache->code_count));
     gw_python_file(walk, cache->file, sizeof cache->file);
     gw_python_function(walk, cache->function, sizeof cache->function);
     gw_writer_fact(stream->writer, &schema, gw_stamp_ns(),
@@ -104,7 +103,7 @@ static uint32_t number_code(struct gw_stream *stream, struct gw_python_walk *wal
 }
 
 /* Writes cache->native, followed by the frames of `walk` if there is one. */
-static uint32_t write_stack(struct gw_stream *stream, uint64_t hash, struct gw_python_walk *walk)
+static struct known *write_stack(struct gw_stream *stream, uint64_t hash, struct gw_python_walk *walk)
 {
     static struct gw_schema schema = {GW_API_NONE, "stack",
                                       "id:u modules:u* offsets:p* python_codes:u* python_lines:u*", 0};
@@ -117,14 +116,14 @@ static uint32_t write_stack(struct gw_stream *stream, uint64_t hash, struct gw_p
         if (python->lines[python->depth]) /* else a frame that the interpreter made for its own use */
             python->codes[python->depth++] = number_code(stream, walk);
     }
-    uint32_t number = learn(cache, hash, &cache->stack_count);
-    if (number)
+    struct known *known = learn(cache, hash, &cache->stack_count);
+    if (known)
         gw_writer_fact(stream->writer, &schema, gw_stamp_ns(),
-                       (struct gw_value[]){gw_number(number), gw_list(native->modules, native->depth),
+                       (struct gw_value[]){gw_number(known->number), gw_list(native->modules, native->depth),
                                            gw_list(native->offsets, native->depth),
                                            gw_list(python->codes, python->depth),
                                            gw_list(python->lines, python->depth)});
-    return number;
+    return known;
 }
 
 /* Between two of a framework's calls, all of gpuwhy's data leaves the processor's caches. But a model makes the same
@@ -161,12 +160,11 @@ static uint32_t number_python_stack(struct gw_stream *stream, struct gw_caller c
     struct known *known = guess && guess->hash == hash ? guess : find(cache, hash);
     if (!known) {
         locate_native(stream, sighting);
-        write_stack(stream, hash, walk);
-        known = find(cache, hash);
+        known = write_stack(stream, hash, walk);
     }
     if (known)
         expect_successor(cache, known, sighting);
-    return known ? known->number : 0;
+    return number_of(known);
 }
 
 static uint32_t number_native_stack(struct gw_stream *stream, struct gw_caller caller)
@@ -174,9 +172,8 @@ static uint32_t number_native_stack(struct gw_stream *stream, struct gw_caller c
     struct gw_sighting *sighting = gw_sightings_look(&stream->stacks->whole, caller, NULL);
     if (sighting && !sighting->stack) {
         uint64_t hash = locate_native(stream, sighting);
-        sighting->stack = recall(stream->stacks, hash);
-        if (!sighting->stack)
-            sighting->stack = write_stack(stream, hash, NULL);
+        const struct known *known = find(stream->stacks, hash);
+        sighting->stack = number_of(known ? known : write_stack(stream, hash, NULL));
     }
     return sighting ? sighting->stack : 0;
 }

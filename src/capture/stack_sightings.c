@@ -1,4 +1,5 @@
 #include "capture/stack_sightings.h"
+#include "capture/hash.h"
 #include <stdlib.h>
 #include <unwind.h>
 
@@ -36,10 +37,7 @@ static _Unwind_Reason_Code visit_frame(struct _Unwind_Context *context, void *ar
 
 static struct gw_sighting **bucket_of(struct gw_sightings *sightings, struct gw_sighting_key key)
 {
-    /* Two multiplications: a full hash of a key that has just been stored stalls on reading it back. */
-    const uint64_t odd = UINT64_C(0x9e3779b97f4a7c15),
-                   mixed = (((uintptr_t)key.parent + key.index) * odd ^ key.address) * odd;
-    return &sightings->buckets[(mixed >> 32) % GW_SIGHTING_BUCKETS];
+    return &sightings->buckets[gw_hash_pair((uintptr_t)key.parent + key.index, key.address, 0) % GW_SIGHTING_BUCKETS];
 }
 
 static inline struct gw_sighting *find(struct gw_sightings *sightings, struct gw_sighting_key key)

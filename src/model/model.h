@@ -300,6 +300,11 @@ static inline gw_id gw_command_device(const struct gw_model *model, gw_id comman
     return model->queues.items[model->commands.items[command].queue].device;
 }
 
+static inline gw_id gw_queue_context(const struct gw_model *model, gw_id queue)
+{
+    return model->objects.items[model->queues.items[queue].object].context;
+}
+
 /* Its duration as the driver reports it, or would have. */
 static inline int64_t gw_command_device_ns(const struct gw_command *command)
 {
@@ -314,6 +319,11 @@ static inline bool gw_command_is_work(const struct gw_command *command)
 static inline bool gw_command_is_launch(const struct gw_command *command)
 {
     return command->kind <= GW_COMMAND_BATCH;
+}
+
+static inline bool gw_command_is_host_copy(const struct gw_command *command)
+{
+    return command->kind == GW_COMMAND_UPLOAD || command->kind == GW_COMMAND_DOWNLOAD;
 }
 
 static inline bool gw_command_is_transfer(const struct gw_command *command)

@@ -77,8 +77,8 @@ const struct gw_rates *gw_rates_of(struct gw_analysis *analysis, gw_id command)
 bool gw_is_pageable(struct gw_analysis *analysis, gw_id command)
 {
     const struct gw_command *of = &analysis->model->commands.items[command];
-    return (of->kind == GW_COMMAND_UPLOAD || of->kind == GW_COMMAND_DOWNLOAD) && !(of->flags & GW_COMMAND_PINNED) &&
-           of->size > GW_SMALL_TRANSFER_BYTES && of->timing != GW_TIMING_UNKNOWN &&
+    return gw_command_is_host_copy(of) && !(of->flags & GW_COMMAND_PINNED) && of->size > GW_SMALL_TRANSFER_BYTES &&
+           of->timing != GW_TIMING_UNKNOWN &&
            !gw_prices(analysis)[gw_command_device(analysis->model, command)].zero_copy;
 }
 

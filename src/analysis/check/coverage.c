@@ -2,17 +2,12 @@
 #include "analysis/check/races.h"
 #include <string.h>
 
-static gw_id context_of(const struct gw_model *model, gw_id queue)
-{
-    return model->objects.items[model->queues.items[queue].object].context;
-}
-
 /* By context: more than 1 if its commands can run side by side. Elsewhere no declaration is asked for, or needed. */
 static uint32_t *count_lanes(const struct gw_model *model)
 {
     uint32_t *lanes = gw_alloc(model->objects.count, sizeof *lanes);
     GW_EACH_ID(queue, model->queues)
-        lanes[context_of(model, queue)] += 1 + model->queues.items[queue].out_of_order;
+        lanes[gw_queue_context(model, queue)] += 1 + model->queues.items[queue].out_of_order;
     return lanes;
 }
 
@@ -35,7 +30,7 @@ static void *make(struct gw_analysis *analysis)
         coverage->commands += touches;
         coverage->queues += touches && !used[command->queue];
         used[command->queue] |= touches;
-        coverage->undeclared_launches += undeclared && lanes[context_of(model, command->queue)] > 1;
+        coverage->undeclared_launches += undeclared && lanes[gw_queue_context(model, command->queue)] > 1;
         coverage->opaque_commands += !touches && !command->access_count && command->kind <= GW_COMMAND_FILL;
         coverage->unseen_waits += (command->flags & GW_COMMAND_UNSEEN_EDGE) != 0;
     }

@@ -4,11 +4,6 @@
 
 typedef GW_VECTOR(gw_id) id_list;
 
-static gw_id context_of(const struct gw_model *model, gw_id command)
-{
-    return model->objects.items[model->queues.items[model->commands.items[command].queue].object].context;
-}
-
 static void cover(const struct gw_model *model, bool *covered)
 {
     for (gw_id id = model->commands.count; id-- > 1;) {
@@ -16,11 +11,6 @@ static void cover(const struct gw_model *model, bool *covered)
         for (uint32_t i = 0; covered[id] && i < command->edge_count; i++)
             covered[model->edges.items[command->first_edge + i].from] = true;
     }
-}
-
-static bool uses_host_pointer(const struct gw_command *command)
-{
-    return command->kind == GW_COMMAND_UPLOAD || command->kind == GW_COMMAND_DOWNLOAD;
 }
 
 /* The commands of some kind, up to a call, that no good wait had covered. `good_wait` becomes the last such wait. */
@@ -47,8 +37,9 @@ static id_list find_in_flight(const struct gw_model *model, gw_id failed, bool (
     id_list launches = {0};
     for (gw_id id = 1; id < model->commands.count && model->commands.items[id].call <= failed; id++) {
         const struct gw_command *command = &model->commands.items[id];
+        gw_id own_context = gw_queue_context(model, command->queue);
         if (!covered[id] && is_wanted(command) && gw_call_process(model, command->call) == process &&
-            (!context || !context_of(model, id) || context_of(model, id) == context))
+            (!context || !own_context || own_context == context))
             GW_PUSH(launches, id);
     }
     free(covered);
@@ -178,7 +169,7 @@ static void explain_crash(struct gw_failures *failures, gw_id call)
         (is_open && (last->flags & GW_CALL_BLOCKS)) || ((model->run.options & GW_OPTION_SERIALIZE) && last->command);
     gw_id good_wait = 0;
     id_list launches = find_in_process(model, call, gw_command_is_launch, &good_wait);
-    id_list transfers = find_in_process(model, call, uses_host_pointer, &good_wait);
+    id_list transfers = find_in_process(model, call, gw_command_is_host_copy, &good_wait);
     /* A program that aborts by itself is not waiting, and a transfer that crashes in its own call is `call-failed`. */
     bool has_transfer =
         transfers.items && (!is_open || (was_waiting && model->commands.items[*transfers.items].call != call));

@@ -21,8 +21,8 @@ static bool is_small(struct gw_analysis *analysis, gw_id id)
 {
     const struct gw_model *model = analysis->model;
     const struct gw_command *command = &model->commands.items[id];
-    return (command->kind == GW_COMMAND_UPLOAD || command->kind == GW_COMMAND_DOWNLOAD) && command->size &&
-           command->size <= GW_SMALL_TRANSFER_BYTES && !(model->calls.items[command->call].flags & GW_CALL_LEFT_OUT) &&
+    return gw_command_is_host_copy(command) && command->size && command->size <= GW_SMALL_TRANSFER_BYTES &&
+           !(model->calls.items[command->call].flags & GW_CALL_LEFT_OUT) &&
            !gw_prices(analysis)[gw_command_device(model, id)].zero_copy;
 }
 

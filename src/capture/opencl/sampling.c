@@ -1,12 +1,10 @@
 #include "capture/opencl/sampling.h"
 #include "capture/hash.h"
+#include "capture/relaxed.h"
 
 enum { KERNEL_SLOTS = 1021, ARGUMENT_SLOTS = 16381 };
 
 /* Races between threads on these fields can only change which commands are timed. */
-#define GET(field) atomic_load_explicit(&(field), memory_order_relaxed)
-#define SET(field, value) atomic_store_explicit(&(field), (value), memory_order_relaxed)
-
 struct kernel {
     _Atomic uint64_t name, arguments;
 };
@@ -64,13 +62,13 @@ struct gw_series *gw_cl_series_of(const struct gw_cl_call *call, bool after_wait
 {
     uint64_t place = gw_hash_pair((uint64_t)call->open.stream->number << 32 | call->open.stack,
                                   (uintptr_t)call->queue + after_wait, 0);
-    uint64_t what = is_launch(call) ? GET(kernel_of(call->arguments[1])->name) : call->id;
+    uint64_t what = is_launch(call) ? GW_GET(kernel_of(call->arguments[1])->name) : call->id;
     return gw_series_find(gw_hash_pair(what, size_of(call), place));
 }
 
 uint64_t gw_cl_input_of(const struct gw_cl_call *call)
 {
-    return is_launch(call) ? GET(kernel_of(call->arguments[1])->arguments) + upload_count : 0;
+    return is_launch(call) ? GW_GET(kernel_of(call->arguments[1])->arguments) + upload_count : 0;
 }
 
 __attribute__((flatten)) static void note_argument(const struct gw_cl_call *call)
@@ -79,9 +77,9 @@ __attribute__((flatten)) static void note_argument(const struct gw_cl_call *call
     _Atomic uint64_t *slot = &arguments[(call->arguments[0] + call->arguments[1]) % ARGUMENT_SLOTS];
     uint64_t hash = value ? XXH3_64bits_withSeed(value, call->arguments[2], call->arguments[1]) : call->arguments[2];
     struct kernel *kernel = kernel_of(call->arguments[0]);
-    if (hash != GET(*slot)) {
-        SET(kernel->arguments, GET(kernel->arguments) + hash - GET(*slot));
-        SET(*slot, hash);
+    if (hash != GW_GET(*slot)) {
+        GW_SET(kernel->arguments, GW_GET(kernel->arguments) + hash - GW_GET(*slot));
+        GW_SET(*slot, hash);
     }
 }
 
@@ -91,15 +89,15 @@ void gw_cl_series_watch(const struct gw_cl_call *call)
     switch (call->status == CL_SUCCESS ? call->id : GW_CL_ID_COUNT) {
     case GW_clCreateKernel: /* some libraries make a new kernel object for every launch */
         name = gw_cl_pointer(call, 1);
-        SET(kernel_of(call->returned)->name, XXH3_64bits_withSeed(name, strlen(name), call->arguments[0]));
+        GW_SET(kernel_of(call->returned)->name, XXH3_64bits_withSeed(name, strlen(name), call->arguments[0]));
         break;
     case GW_clSetKernelArg:
         note_argument(call);
         break;
     case GW_clEnqueueNDRangeKernel:
     case GW_clEnqueueTask:
-        if (!GET(kernel_of(call->arguments[1])->name))
-            SET(kernel_of(call->arguments[1])->name, call->arguments[1]);
+        if (!GW_GET(kernel_of(call->arguments[1])->name))
+            GW_SET(kernel_of(call->arguments[1])->name, call->arguments[1]);
         break;
     case GW_clEnqueueWriteBuffer:
     case GW_clEnqueueWriteBufferRect:

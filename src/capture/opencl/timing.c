@@ -1,6 +1,7 @@
 #include "capture/opencl/timing.h"
 #include "capture/opencl/pending.h"
 #include "capture/opencl/switching.h"
+#include "capture/relaxed.h"
 #include "trace/clock.h"
 
 /* A program that never waits has its finished commands collected as it enqueues, and holds only so many events. */
@@ -8,10 +9,6 @@ enum { COLLECT_FROM = 4, MAX_PENDING = 4096 };
 /* After a call this slow, looking at every queue costs nothing in comparison. */
 #define SLOW_CALL_NS (200 * GW_US)
 #define LAUNCH_GAP_NS (10 * GW_US)
-
-#define RELAXED_ADD(field, amount)                                                                                     \
-    atomic_store_explicit(&(field), atomic_load_explicit(&(field), memory_order_relaxed) + (amount),                   \
-                          memory_order_relaxed)
 
 static bool does_work(enum gw_cl_id id)
 {
@@ -38,9 +35,9 @@ static bool shows_references(const struct gw_cl_call *call)
 
 static bool pay_owed(struct gw_cl_queue *queue)
 {
-    uint32_t owed = atomic_load_explicit(&queue->owed, memory_order_relaxed);
+    uint32_t owed = GW_GET(queue->owed);
     if (owed)
-        atomic_store_explicit(&queue->owed, owed - 1, memory_order_relaxed);
+        GW_SET(queue->owed, owed - 1);
     return owed != 0;
 }
 
@@ -55,7 +52,7 @@ static bool has_room(struct gw_cl_queue *queue)
 static bool is_sampled(const struct gw_cl_call *call, struct gw_cl_timer *timer, enum gw_cl_switch use)
 {
     struct gw_cl_queue *queue = timer->queue;
-    timer->series = gw_cl_series_of(call, !atomic_load_explicit(&queue->has_work, memory_order_relaxed));
+    timer->series = gw_cl_series_of(call, !GW_GET(queue->has_work));
     bool is_due = (timer->event && use != GW_CL_SWITCH_MAY) || queue->out_of_order ||
                   gw_series_due(timer->series, gw_cl_input_of(call), call->open.begin_ns,
                                 queue->is_cpu ? GW_SAMPLE_FREE : GW_SAMPLE_OF_EVENT);
@@ -75,10 +72,10 @@ static void time_command(struct gw_cl_call *call, struct gw_cl_timer *timer)
         if (timer->switched_off)
             gw_cl_switch_profiling(queue, false);
         timer->event = NULL;
-        RELAXED_ADD(queue->untimed_count, 1);
-        RELAXED_ADD(queue->expected_ns, gw_series_mean_ns(timer->series) + LAUNCH_GAP_NS);
+        GW_ADD(queue->untimed_count, 1);
+        GW_ADD(queue->expected_ns, gw_series_mean_ns(timer->series) + LAUNCH_GAP_NS);
     }
-    atomic_store_explicit(&queue->has_work, true, memory_order_relaxed);
+    GW_SET(queue->has_work, true);
 }
 
 /* A command buffer names its queue only where the program overrides it, so its queue is asked of the event. */
@@ -92,7 +89,7 @@ void gw_cl_timing_before(struct gw_cl_call *call, struct gw_cl_timer *timer)
 {
     timer->queue = call->queue ? gw_cl_queue_find(call->queue) : NULL;
     if (timer->queue && call->event_at > 2 && call->arguments[call->event_at - 1])
-        atomic_store_explicit(&timer->queue->has_wait_lists, true, memory_order_relaxed);
+        GW_SET(timer->queue->has_wait_lists, true);
     if (!call->event_at) {
         if (shows_references(call))
             gw_cl_pending_collect_all(GW_CL_FINISHED);
@@ -118,7 +115,7 @@ static void keep_event(struct gw_cl_call *call, struct gw_cl_timer *timer)
         return;
     gw_cl_pending_add(timer->queue, event, call->open.id, timer->series);
     if (!call->blocking && timer->queue->pending_count % COLLECT_FROM == 0)
-        RELAXED_ADD(timer->queue->expected_ns, gw_cl_pending_collect(timer->queue, GW_CL_FINISHED));
+        GW_ADD(timer->queue->expected_ns, gw_cl_pending_collect(timer->queue, GW_CL_FINISHED));
 }
 
 /* A queue that is late even with everything timed is held up by something else, such as another queue. */
@@ -128,10 +125,10 @@ static void weigh_surprise(struct gw_cl_queue *queue, int64_t late_ns)
         for (struct gw_cl_queue *suspect = gw_cl_queues(); suspect; suspect = suspect->next)
             if (suspect->untimed_count && (suspect == queue || queue->has_wait_lists))
                 suspect->owed = gw_series_commands_worth(late_ns);
-    if (!queue->untimed_count && atomic_load_explicit(&queue->has_work, memory_order_relaxed)) {
+    if (!queue->untimed_count && GW_GET(queue->has_work)) {
         late_ns = late_ns > 0 ? late_ns : 0;
         int64_t before_ns = atomic_exchange_explicit(&queue->last_late_ns, late_ns, memory_order_relaxed);
-        atomic_store_explicit(&queue->held_up_ns, before_ns < late_ns ? before_ns : late_ns, memory_order_relaxed);
+        GW_SET(queue->held_up_ns, before_ns < late_ns ? before_ns : late_ns);
     }
 }
 
@@ -140,9 +137,9 @@ static void after_wait(const struct gw_cl_call *call, struct gw_cl_queue *queue)
     int64_t expected_ns = gw_cl_pending_collect(queue, GW_CL_OR_FAILED) + queue->expected_ns;
     weigh_surprise(queue, call->open.end_ns - call->open.begin_ns - expected_ns - expected_ns / 2);
     if (call->id != GW_clWaitForEvents || !queue->pending_count) {
-        atomic_store_explicit(&queue->has_work, false, memory_order_relaxed);
-        atomic_store_explicit(&queue->untimed_count, 0, memory_order_relaxed);
-        atomic_store_explicit(&queue->expected_ns, 0, memory_order_relaxed);
+        GW_SET(queue->has_work, false);
+        GW_SET(queue->untimed_count, 0);
+        GW_SET(queue->expected_ns, 0);
     }
 }
 

@@ -124,9 +124,8 @@ void gw_cu_settle_copies(struct gw_cu_state *state)
     GW_EACH(stamps, state->builder->stamps) {
         const struct gw_command *command = &model->commands.items[stamps->command];
         struct gw_call *call = &model->calls.items[command->call];
-        if ((command->kind == GW_COMMAND_UPLOAD || command->kind == GW_COMMAND_DOWNLOAD) &&
-            gw_call_function(model, command->call)->api == GW_API_CUDA && !(command->flags & GW_COMMAND_PINNED) &&
-            call->awaited != stamps->command &&
+        if (gw_command_is_host_copy(command) && gw_call_function(model, command->call)->api == GW_API_CUDA &&
+            !(command->flags & GW_COMMAND_PINNED) && call->awaited != stamps->command &&
             (command->kind == GW_COMMAND_DOWNLOAD || stamps->start_ns < call->end_ns))
             call->flags |= GW_CALL_HELD_BY_OWN;
     }
